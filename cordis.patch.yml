@@ -1,0 +1,3 @@
+- insert:
+    - id: slipstream
+      name: dsh-slipstream/plugin
