@@ -1,0 +1,68 @@
+/** Counts calls, guesses and hits, and sets how likely a call must be to be worth a guess. */
+
+/** Below this a guess is never made. */
+const LOWEST_BAR = 0.02;
+/** Guesses this likely keep to the budget by themselves. */
+const HIGHEST_BAR = 1 / 3;
+/** Wasted guesses that one hit pays for. */
+const WASTE_PER_HIT = 1.8;
+/** The credit or debt, in wasted guesses, that is remembered. */
+const MAX_BALANCE = 60;
+const USUAL_BAR = 0.08;
+/** Every this much debt multiplies the bar by e. */
+const BALANCE_SCALE = 20;
+const MAX_TOOLS = 5000;
+
+export interface Tally {
+  calls: number;
+  guesses: number;
+  hits: number;
+  /** Guesses that no call has matched. */
+  waste: number;
+}
+
+export class Scoreboard {
+  readonly total = emptyTally();
+  readonly #tools = new Map<string, Tally>();
+  #balance = 0;
+
+  /** Falls while guesses pay for their waste, and rises when they do not. */
+  get bar(): number {
+    return Math.min(HIGHEST_BAR, Math.max(LOWEST_BAR, USUAL_BAR * Math.exp(-this.#balance / BALANCE_SCALE)));
+  }
+
+  guessed(tool: string): void {
+    for (const tally of this.#talliesOf(tool)) {
+      tally.guesses++;
+      tally.waste++;
+    }
+    this.#earn(-1);
+  }
+
+  called(tool: string, wasGuessed: boolean): void {
+    for (const tally of this.#talliesOf(tool)) {
+      tally.calls++;
+      tally.hits += Number(wasGuessed);
+      tally.waste -= Number(wasGuessed);
+    }
+    if (wasGuessed) this.#earn(1 + WASTE_PER_HIT);
+  }
+
+  report(): Tally & { tools: Record<string, Tally> } {
+    return structuredClone({ ...this.total, tools: Object.fromEntries(this.#tools) });
+  }
+
+  #earn(amount: number): void {
+    this.#balance = Math.min(MAX_BALANCE, Math.max(-MAX_BALANCE, this.#balance + amount));
+  }
+
+  #talliesOf(tool: string): Tally[] {
+    const tally = this.#tools.get(tool) ?? emptyTally();
+    if (this.#tools.size < MAX_TOOLS) this.#tools.set(tool, tally);
+    return [this.total, tally];
+  }
+}
+
+function emptyTally(): Tally {
+  return { calls: 0, guesses: 0, hits: 0, waste: 0 };
+}

@@ -1,0 +1,120 @@
+/** What one conversation has shown so far. It lives in memory only, and is bounded. */
+import type { Tool } from './catalog.ts';
+import { mix } from './hash.ts';
+import { type Sighting, sightingsInMessage, USER } from './sightings.ts';
+import { wordsOf } from './words.ts';
+
+const MAX_VALUES = 1000;
+const MAX_PLACES_PER_VALUE = 6;
+const MAX_CALLS = 200;
+const MAX_WORDS = 2000;
+const MAX_MESSAGE_WORDS = 300;
+
+/** When something was seen. One object stands for one message or one call. */
+export interface Moment {
+  step: number;
+  turn: number;
+  origin: 'user' | 'result' | 'arguments';
+}
+
+export interface Seen extends Sighting {
+  moment: Moment;
+}
+
+export interface Value {
+  text: string;
+  /** The newest sighting from each source, newest first. */
+  places: [Seen, ...Seen[]];
+  /** The step at which each parameter was last given this value. */
+  uses?: Map<number, number>;
+}
+
+/** A real call, reduced to what learning needs. */
+export interface Call {
+  tool: Tool;
+  /** A hash of the tool and its exact arguments. */
+  key: number;
+  /** The text of each argument, by parameter. */
+  texts: Map<number, string>;
+  isError: boolean;
+  /** Whether the result held nothing, as when a search finds no match. */
+  isEmpty: boolean;
+}
+
+export interface PastCall extends Call {
+  step: number;
+  turn: number;
+}
+
+export interface ObservedCall {
+  call: Call;
+  inArguments: Sighting[];
+  inResult: Sighting[];
+}
+
+export class Session {
+  step = 0;
+  turn = 0;
+  /** Least recently seen first. */
+  readonly values = new Map<string, Value>();
+  readonly calls: PastCall[] = [];
+  /** The last three events, newest first: a user message, or a tool with how it ended. */
+  events: [number, number, number] = [0, 0, 0];
+  /** The turn in which the user last wrote each word. */
+  readonly userWords = new Map<number, number>();
+  message = { words: [] as number[], shapes: [] as number[], step: 0 };
+  /** How often each call was thought likely and then not made. */
+  readonly misses = new Map<number, number>();
+
+  hear(text: string): void {
+    this.turn++;
+    const sightings = sightingsInMessage(text);
+    const words = [...new Set(wordsOf(text.slice(0, 8000)))].slice(0, MAX_MESSAGE_WORDS);
+    const fresh = sightings.slice(1).filter(({ text }) => !this.values.has(text));
+    this.message = { words, shapes: [...new Set(fresh.map(({ shape }) => shape))], step: this.step };
+    for (const word of words) setNewest(this.userWords, word, this.turn, MAX_WORDS);
+    this.#remember(sightings, 'user');
+    this.#note(USER);
+  }
+
+  endStep(observed: ObservedCall[]): void {
+    for (const { call, inArguments, inResult } of observed) {
+      this.#remember(inResult, 'result');
+      this.#remember(inArguments, 'arguments');
+      for (const [parameter, text] of call.texts) {
+        const value = this.values.get(text);
+        if (value) value.uses = (value.uses ?? new Map()).set(parameter, this.step);
+      }
+      if (this.calls.push({ ...call, step: this.step, turn: this.turn }) > MAX_CALLS) this.calls.shift();
+    }
+    const last = observed.at(-1)?.call;
+    if (last) this.#note(mix(last.tool.id, last.isError ? 2 : Number(last.isEmpty)));
+    this.step++;
+  }
+
+  noteMiss(key: number): void {
+    setNewest(this.misses, key, (this.misses.get(key) ?? 0) + 1, MAX_CALLS);
+  }
+
+  #note(event: number): void {
+    this.events = [event, this.events[0], this.events[1]];
+  }
+
+  #remember(sightings: Sighting[], origin: Moment['origin']): void {
+    const moment = { step: this.step, turn: this.turn, origin };
+    for (const sighting of sightings) {
+      const { text, source } = sighting;
+      const known = this.values.get(text);
+      const others = known?.places.filter((place) => place.source !== source) ?? [];
+      const places: Value['places'] = [{ ...sighting, moment }, ...others.slice(0, MAX_PLACES_PER_VALUE - 1)];
+      setNewest(this.values, text, { text, places, uses: known?.uses }, MAX_VALUES);
+    }
+  }
+}
+
+/** Sets a key as the map's newest, dropping the oldest when there are too many. */
+function setNewest<Key, Item>(map: Map<Key, Item>, key: Key, item: Item, limit: number): void {
+  map.delete(key);
+  map.set(key, item);
+  if (map.size > limit) map.delete(map.keys().next().value as Key);
+}

@@ -1,0 +1,161 @@
+/** The `gw_*` tools: what each publishes, and what it does. */
+import type { McpResult, McpTool } from '../../../mod.ts';
+import { MAX_NAME_LENGTH, type ToolDefinition } from '../predictor/catalog.ts';
+import { DEFAULT_GUESSES, type Predictor } from '../predictor/predictor.ts';
+import { check, type Schema } from '../schema.ts';
+import type { LiveModel } from '../store/live-model.ts';
+
+export interface GatewayState {
+  predictor: Predictor;
+  live: LiveModel;
+  notices: Set<string>;
+  /** Called before a prediction is made. */
+  onPredict(sessionId: string, isNewTurn: boolean): void;
+}
+
+export interface GatewayTool {
+  definition: McpTool;
+  /** Throws if the arguments are wrong, before anything is changed. */
+  call(args: Record<string, unknown>): McpResult;
+}
+
+const NAME: Schema = { type: 'string', minLength: 1, maxLength: MAX_NAME_LENGTH };
+const SESSION_ID: Schema = { type: 'string', minLength: 1, maxLength: 1024, description: 'Names one conversation.' };
+const TOOL_LIST: Schema = {
+  type: 'array',
+  maxItems: 50_000,
+  items: {
+    type: 'object',
+    required: ['name'],
+    properties: {
+      name: NAME,
+      description: { type: 'string' },
+      parameters: { type: 'object', description: 'JSON Schema of the arguments.' },
+      prefetch: { type: 'boolean', description: 'Whether the tool may be guessed.' },
+    },
+  },
+};
+
+interface Observation {
+  session_id: string;
+  tool_name: string;
+  arguments?: Record<string, unknown>;
+  result?: string;
+  is_error?: boolean;
+}
+
+export function gatewayTools({ predictor, live, notices, onPredict }: GatewayState): GatewayTool[] {
+  const modelInUse = () => ({ name: live.name, steps: live.model.steps });
+  return [
+    tool({
+      name: 'gw_register_tools',
+      description: 'Replace the catalog of live tools. Only tools marked prefetch are ever predicted.',
+      required: { tools: TOOL_LIST },
+      run: (args: { tools: ToolDefinition[] }) => predictor.catalog.replace(args.tools),
+    }),
+    tool({
+      name: 'gw_predict_next',
+      description: 'Start a model step and predict its tool calls, best first. Call it once per step.',
+      required: { session_id: SESSION_ID },
+      optional: {
+        user_msg: { type: 'string', description: "The user's message, only when it is new." },
+        top_k: { type: 'integer', minimum: 0, description: `The most predictions. Default: ${DEFAULT_GUESSES}.` },
+      },
+      run(args: { session_id: string; user_msg?: string; top_k?: number }) {
+        onPredict(args.session_id, Boolean(args.user_msg));
+        return { predictions: predictor.predict(args.session_id, args.user_msg, args.top_k ?? DEFAULT_GUESSES) };
+      },
+    }),
+    tool({
+      name: 'gw_observe',
+      description: 'Record a real tool call of the current step, and say whether it had been predicted.',
+      required: { session_id: SESSION_ID, tool_name: NAME },
+      optional: {
+        arguments: { type: 'object' },
+        result: { type: 'string', description: 'The text of the result.' },
+        is_error: { type: 'boolean' },
+        latency_ms: { type: 'number', minimum: 0 },
+      },
+      run: (args: Observation) => ({
+        predicted: predictor.observe(args.session_id, {
+          name: args.tool_name,
+          args: args.arguments ?? {},
+          result: args.result ?? '',
+          isError: args.is_error ?? false,
+        }),
+      }),
+    }),
+    tool({
+      name: 'gw_stats',
+      description: 'Calls, guesses, hits and waste since the gateway started, in all and by tool.',
+      readOnly: true,
+      run: () => ({
+        ...predictor.scoreboard.report(),
+        sessions: predictor.sessionCount,
+        model: modelInUse(),
+        notices: [...notices],
+      }),
+    }),
+    tool({
+      name: 'gw_reset',
+      description: 'Forget one session and its values. What was learned is kept.',
+      required: { session_id: SESSION_ID },
+      run: (args: { session_id: string }) => ({ forgotten: predictor.endSession(args.session_id) }),
+    }),
+    tool({
+      name: 'gw_tool_catalog',
+      description: 'Compare the live tools with those that the model has learned.',
+      readOnly: true,
+      run: () => predictor.catalog.driftFrom(live.model),
+    }),
+    tool({
+      name: 'gw_switch_model',
+      description: 'Make a stored model the active one and use it now.',
+      required: { name: NAME },
+      run(args: { name: string }) {
+        live.switchTo(args.name);
+        return { model: modelInUse() };
+      },
+    }),
+    tool({
+      name: 'gw_apply_pending',
+      description: 'Use the active model now, if another was promoted since this one was loaded.',
+      run() {
+        live.applyPending();
+        return { model: modelInUse() };
+      },
+    }),
+  ];
+}
+
+interface ToolSpec<Args> {
+  name: string;
+  description: string;
+  readOnly?: boolean;
+  required?: Record<string, Schema>;
+  optional?: Record<string, Schema>;
+  run(args: Args): object;
+}
+
+function tool<Args>({
+  name,
+  description,
+  readOnly = false,
+  required = {},
+  optional,
+  run,
+}: ToolSpec<Args>): GatewayTool {
+  const inputSchema: Schema = {
+    type: 'object',
+    properties: { ...required, ...optional },
+    required: Object.keys(required),
+  };
+  return {
+    definition: { name, description, inputSchema, annotations: { readOnlyHint: readOnly, destructiveHint: false } },
+    call(args) {
+      check(args, inputSchema);
+      const answer = run(args as Args);
+      return { content: [{ type: 'text', text: JSON.stringify(answer) }], structuredContent: answer };
+    },
+  };
+}
