@@ -1,0 +1,88 @@
+export interface BridgeOptions {
+    command: string;
+    args?: readonly string[];
+    cwd?: string;
+    /** Added to this process's environment, from which keys, tokens, secrets, passwords and `DSH_*` are removed. */
+    env?: Record<string, string>;
+    /** Time allowed for the handshake. Default: 60,000. */
+    initTimeoutMs?: number;
+    /** Time allowed for each request. Default: 120,000. */
+    callTimeoutMs?: number;
+    /** A longer line from the child closes the bridge. Default: 64 million characters. */
+    maxMessageLength?: number;
+    /** Called when the server says that its tool list changed. */
+    onToolsChanged?: () => void;
+}
+export interface McpTool {
+    name: string;
+    description?: string;
+    inputSchema: Record<string, unknown>;
+    outputSchema?: Record<string, unknown>;
+    annotations?: {
+        readOnlyHint?: boolean;
+        destructiveHint?: boolean;
+        [hint: string]: unknown;
+    };
+}
+export interface McpResult {
+    content: {
+        type: string;
+        text?: string;
+        [field: string]: unknown;
+    }[];
+    structuredContent?: unknown;
+    isError?: boolean;
+}
+/** Requests wait for the handshake. They reject on a timeout, an abort, a protocol error or the child's end. */
+export interface Bridge {
+    readonly pid: number | undefined;
+    /** Resolves with the reason once the child has gone. Never rejects. */
+    readonly closed: Promise<Error>;
+    listTools(): Promise<McpTool[]>;
+    /** A tool's own failure resolves, with `isError`. */
+    callTool(name: string, args?: object, signal?: AbortSignal): Promise<McpResult>;
+    /** Closes stdin, then sends SIGTERM and SIGKILL a second apart. Resolves when the child has gone. */
+    close(): Promise<void>;
+}
+/**
+ * Starts an MCP server and connects to it.
+ *
+ * @example
+ * ```js
+ * const bridge = spawnBridge({ command: 'node', args: ['dist/cli.js', 'gateway'] });
+ * assert.ok((await bridge.listTools()).some((tool) => tool.name === 'gw_stats'));
+ * await bridge.close();
+ * ```
+ */
+export declare function spawnBridge(options: BridgeOptions): Bridge;
+/**
+ * The parameters of our `initialize` request, for clients on other transports.
+ *
+ * @example
+ * ```js
+ * assert.equal(MCP_HANDSHAKE.clientInfo.name, 'dsh-slipstream');
+ * ```
+ */
+export declare const MCP_HANDSHAKE: {
+    protocolVersion: string;
+    capabilities: {};
+    clientInfo: {
+        name: string;
+        version: string;
+    };
+};
+/**
+ * Follows `tools/list` through its pages, over any transport. Rejects past 1,000 pages.
+ *
+ * @example
+ * ```js
+ * const page = async ({ cursor }) => (cursor ? { tools: [{ name: 'b' }] } : { tools: [{ name: 'a' }], nextCursor: '2' });
+ * assert.equal((await listAllTools(page)).length, 2);
+ * ```
+ */
+export declare function listAllTools(page: (params: {
+    cursor?: string;
+}) => Promise<{
+    tools: McpTool[];
+    nextCursor?: string;
+}>): Promise<McpTool[]>;

@@ -1,0 +1,58 @@
+/** Edits our marked block in a profile's cordis.patch.yml as text, so that everything else stays as it was. */
+
+const BEGIN = '# >>> dsh-slipstream: written by its enable and disable commands';
+const END = '# <<< dsh-slipstream';
+const EMPTY_LIST = /^\s*\[\s*\]\s*(#.*)?$/;
+
+/** Throws, with the reason, on a file whose shape it cannot be sure of. */
+export function withPluginEnabled(text: string, enabled: boolean): string {
+  const mark = text.startsWith('\uFEFF') ? '\uFEFF' : '';
+  const newline = /\r\n|\r|\n/.exec(text)?.[0] ?? '\n';
+  const lines = withoutBlock(text.slice(mark.length).match(/[^\r\n]*(\r\n|\r|\n)|[^\r\n]+/g) ?? []);
+  const content = contentOf(lines);
+  const isEmpty = content.every((line) => EMPTY_LIST.test(line.trimEnd()));
+  const indent = isEmpty ? '' : listIndent(content);
+  // The user's own entry may disable the row, and only a later entry can overrule it.
+  const mayBeDisabled = [/\bid['"]?\s*:\s*['"]?slipstream\b/, /\bdisabled\b/].every((sign) =>
+    sign.test(content.join('')),
+  );
+  const ended = (rest: string[]) => rest.join('').replace(/(?<=[^\r\n])$/, newline);
+
+  if (enabled && !mayBeDisabled) return mark + (content.length ? lines.join('') : `${ended(lines)}[]${newline}`);
+  const rest = lines.map((line) => (isEmpty && content.includes(line) ? (/#.*/s.exec(line)?.[0] ?? '') : line));
+  const block = [BEGIN, `${indent}- id: slipstream`, `${indent}  disabled: ${!enabled}`, END, ''];
+  return mark + ended(rest) + block.join(newline);
+}
+
+function withoutBlock(lines: string[]): string[] {
+  const positionsOf = (marker: string) => lines.flatMap((line, index) => (line.trim() === marker ? index : []));
+  const [begins, ends] = [positionsOf(BEGIN), positionsOf(END)];
+  if (!begins.length && !ends.length) return lines;
+  const [begin = 0, end = 0] = [begins[0], ends[0]];
+  if (begins.length !== 1 || ends.length !== 1 || end < begin) {
+    throw new Error('the markers of our block are damaged; delete the block and try again');
+  }
+  if (!/^\s*- id: slipstream\s+disabled: (true|false)\s*$/.test(lines.slice(begin + 1, end).join(''))) {
+    throw new Error('our block holds lines that we did not write; move them out of it and try again');
+  }
+  if (/^\s*[^\s-]/.test(contentOf(lines.slice(end + 1))[0] ?? '')) {
+    throw new Error('the lines after our block continue its entry; give them an entry of their own and try again');
+  }
+  return lines.toSpliced(begin, end - begin + 1);
+}
+
+function contentOf(lines: string[]): string[] {
+  const content = lines.filter((line) => !/^\s*(#|$)/.test(line));
+  return /^---\s*(#|$)/.test(content[0] ?? '') ? content.slice(1) : content;
+}
+
+function listIndent(content: string[]): string {
+  const indent = /^( *)-(\s|$)/.exec(content[0] ?? '')?.[1];
+  if (indent === undefined) throw new Error('it is not a list with one "- " entry a line');
+  const belongs = new RegExp(`^${indent}( |-(\\s|$))`);
+  const stray = content.find((line) => !belongs.test(line));
+  if (stray === undefined) return indent;
+  throw new Error(
+    /^(---|\.\.\.)/.test(stray) ? 'it has a document marker after its entries' : 'a line is outside its list',
+  );
+}

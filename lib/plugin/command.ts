@@ -1,0 +1,86 @@
+/** The `/slipstream` command. The model never sees it. */
+import { messageOf } from '../common/values.ts';
+import type { Features } from './features.ts';
+import type { Gate } from './gate/index.ts';
+import { groupLine } from './gate/tool.ts';
+import type { Agent, Commands, Context } from './host.ts';
+import type { AgentTotals } from './metrics.ts';
+import { otherPolicy } from './policy.ts';
+import type { Prefetch } from './prefetch/index.ts';
+import { createScanCommands } from './scan/index.ts';
+import type { Shared } from './shared.ts';
+import { formatStatus } from './status.ts';
+import { nearestNames } from './suggest.ts';
+import type { Trust } from './trust.ts';
+
+const HINT = '[scan | trust SERVER [TOOL...] [guess] | untrust SERVER | groups | park [GROUP...] | mount [GROUP...]]';
+
+export type Handler = (agent: Agent, words: string[]) => string | Promise<string>;
+
+export interface Parts {
+  features: Features;
+  trust: Trust;
+  gate?: Gate;
+  prefetch?: Prefetch;
+  totalsOf?: (agent: Agent) => AgentTotals;
+}
+
+export function registerCommand(ctx: Context, handle: Handler): void {
+  ctx.inject(['commands'], (scope) => {
+    (scope.get('commands') as Commands).register({
+      name: 'slipstream',
+      description: 'Show time saved, find read-only MCP tools, park or mount tool groups',
+      input: { hint: HINT },
+      async handler({ agent, rawInput }) {
+        try {
+          return { kind: 'success', text: await handle(agent, rawInput.split(/[\s,]+/).filter(Boolean)) };
+        } catch (error) {
+          return { kind: 'error', text: messageOf(error) };
+        }
+      },
+    });
+  });
+}
+
+export function createHandler(ctx: Context, parts: Parts, { catalog, effects, tally }: Shared): Handler {
+  const { features, trust } = parts;
+  const scanning = createScanCommands(ctx, '/slipstream');
+  const activeGate = () => (features.states.get('gate') ? undefined : parts.gate);
+  const requireGate = () => {
+    const gate = activeGate();
+    if (!gate) throw new Error(`The gate is off: ${features.states.get('gate')}.`);
+    return gate;
+  };
+
+  const status: Handler = async (agent) => {
+    trust.refresh();
+    const mcpTools = catalog.tools(agent).filter(({ name }) => name.startsWith('mcp__'));
+    return formatStatus({
+      features: features.states,
+      totals: parts.totalsOf?.(agent),
+      tally: tally(agent),
+      gate: activeGate()?.status(agent),
+      policy: otherPolicy(ctx, agent),
+      mcpTools: { all: mcpTools.length, listed: mcpTools.filter(({ name }) => effects.isListed(agent, name)).length },
+      prefetch: (await parts.prefetch?.report()) ?? [],
+    });
+  };
+
+  const subcommands = new Map<string, Handler>([
+    ['status', status],
+    ['groups', (agent) => requireGate().status(agent).groups.map(groupLine).join('\n') || 'There are no groups.'],
+    ['park', (agent, groups) => requireGate().move(agent, 'park', groups)],
+    ['mount', (agent, groups) => requireGate().move(agent, 'mount', groups)],
+    ...Object.entries(scanning).map(([name, run]): [string, Handler] => [
+      name,
+      (_agent, words) => run(words).finally(trust.refresh),
+    ]),
+  ]);
+
+  return (agent, [name = 'status', ...words]) => {
+    const subcommand = subcommands.get(name);
+    if (!subcommand)
+      throw new Error(`Unknown subcommand "${name}". Nearest: ${nearestNames(name, subcommands.keys())}.`);
+    return subcommand(agent, words);
+  };
+}

@@ -1,0 +1,201 @@
+/**
+ * Runs a call before the loop asks for it, and hands its result over once. Policy before the tool is asked on
+ * the early call; everything after the tool (redaction, spill, reminders) happens on the loop's own call.
+ */
+import { randomUUID } from 'node:crypto';
+import { type Call, callKey, textBlocks } from '../calls.ts';
+import type { Feature } from '../features.ts';
+import { type Agent, type Definition, type Exec, executeTool, type ToolResult, type Verdict } from '../host.ts';
+import { createOverride } from '../overrides.ts';
+import type { Shared } from '../shared.ts';
+import { type Step, UNORDERED } from '../steps.ts';
+
+const EARLY_ID_PREFIX = 'slipstream-early-';
+const NOT_YET = 'slipstream tried this call early; its outcome is reported with the call itself';
+
+export interface EarlyCall {
+  key: string;
+  name: string;
+  isGuess: boolean;
+  /** The id of the model's call that will claim it. A guess has none until the model makes that call. */
+  claimant?: string;
+  isSettled: boolean;
+  /** Undefined if policy was not asked, or its answer cannot stand for the loop's call. Never rejects. */
+  verdict: Promise<Verdict | undefined>;
+  /** Undefined if the tool did not run, or the call was dropped. Never rejects. */
+  result: Promise<ToolResult | undefined>;
+  /** Aborts the call if it is still running, and makes sure that nobody gets its result. */
+  drop(): void;
+}
+
+export interface StartOptions {
+  claimant?: string;
+  /** The turn's signal. */
+  signal?: AbortSignal;
+  /** Start only if this call was allowed. */
+  after?: EarlyCall;
+}
+
+export type StartEarly = (agent: Agent, step: Step, call: Call, options: StartOptions) => EarlyCall | undefined;
+
+interface Held extends EarlyCall {
+  definition: Definition;
+  decide(verdict: Verdict | undefined): void;
+  abandon(): void;
+  isClaimed?: boolean;
+  exec?: Exec;
+  span?: { start: number; end?: number };
+  unreviewed?: ToolResult;
+}
+
+export function isEarlyCall(exec: { callId?: string }): boolean {
+  return !!exec.callId?.startsWith(EARLY_ID_PREFIX);
+}
+
+export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared): StartEarly {
+  const running = new Map<string | undefined, Held>();
+  const waiting = new WeakMap<Step, Set<Held>>();
+  const claims = new WeakMap<Exec, Held>();
+  const bodyOwners = new WeakMap<Exec, Exec>();
+
+  // MCP tools keep images by the execution that fetched them. This shows them that one when the loop's call ends.
+  const contentHooks = (['finalizeContent', 'projectContent'] as const).map((key) => ({
+    key,
+    override: createOverride(
+      key,
+      (original, definition) => (exec, result) =>
+        isEarlyCall(exec) ? undefined : original?.call(definition, bodyOwners.get(exec) ?? exec, result),
+    ),
+  }));
+
+  const start: StartEarly = (agent, step, call, { claimant, signal, after }) => {
+    const definition = catalog.definition(agent, call.name);
+    if (!definition) return undefined;
+    for (const { override } of contentHooks.filter(({ key }) => definition[key])) {
+      const undo = override(definition);
+      if (!undo) return undefined;
+      step.atEnd(undo);
+    }
+    const callId = EARLY_ID_PREFIX + randomUUID();
+    const controller = new AbortController();
+    const verdict = deferred<Verdict | undefined>();
+    const result = deferred<ToolResult | undefined>();
+    const settle = (outcome?: ToolResult) => {
+      early.isSettled = true;
+      verdict.resolve(undefined);
+      result.resolve(outcome);
+    };
+    const early: Held = {
+      key: callKey(call),
+      name: call.name,
+      isGuess: claimant === undefined,
+      claimant,
+      definition,
+      isSettled: false,
+      verdict: verdict.promise,
+      decide: verdict.resolve,
+      result: result.promise,
+      drop() {
+        waiting.get(step)?.delete(early);
+        // A claimed call belongs to the loop, which waits for it even if we are unloaded.
+        if (!early.isSettled && !early.isClaimed) early.abandon();
+      },
+      abandon() {
+        controller.abort();
+        settle();
+      },
+    };
+    const run = async () => {
+      if (after && (await after.verdict)?.kind !== 'allow') return undefined;
+      if (early.isSettled) return undefined;
+      running.set(callId, early);
+      try {
+        const fused = signal ? AbortSignal.any([signal, controller.signal]) : controller.signal;
+        const final = await executeTool(feature.ctx, { ...call, callId, agent, signal: fused });
+        return early.span && (early.unreviewed ?? final);
+      } finally {
+        running.delete(callId);
+      }
+    };
+    step.pool.add(() => {
+      run().then(settle, () => settle());
+      // A dropped call gives up its place at once, even if its tool ignores the abort.
+      return early.result;
+    }, UNORDERED);
+    waiting.set(step, (waiting.get(step) ?? new Set()).add(early));
+    step.atEnd(early.drop);
+    return early;
+  };
+
+  const claim = (exec: Exec): Held | undefined => {
+    const step = stepOf(exec.agent);
+    const candidates = step && waiting.get(step);
+    for (const early of candidates ?? []) {
+      if (early.claimant !== exec.callId || early.key !== callKey(exec)) continue;
+      candidates?.delete(early);
+      claims.set(exec, early);
+      return early;
+    }
+    return undefined;
+  };
+
+  feature.around('tools/pre-execute', 'outer', async (exec, next) => {
+    const own = running.get(exec.callId);
+    if (own) {
+      const verdict = await next();
+      own.decide(verdict);
+      // Only the loop's call may prompt.
+      return verdict.kind === 'ask' ? { kind: 'deny', reason: NOT_YET } : verdict;
+    }
+    const early = claim(exec);
+    return (early && !early.isGuess && (await early.verdict)) || next();
+  });
+
+  // A listener or a tool may also prompt on its own. Then the loop's call does it all again.
+  feature.around('approval/request', 'outer', (request, next) => {
+    if (!isEarlyCall(request)) return next();
+    running.get(request.callId)?.abandon();
+    return 'cancelled';
+  });
+
+  feature.around('tools/execute', 'outer', async (exec, next) => {
+    const own = running.get(exec.callId);
+    if (own) {
+      const span: Held['span'] = { start: performance.now() };
+      Object.assign(own, { exec, span });
+      return next().finally(() => {
+        span.end = performance.now();
+      });
+    }
+    const early = claims.get(exec);
+    if (!early || !exec.agent) return next();
+    // After an MCP re-sync the new definition knows nothing of the early call's images.
+    if (catalog.definition(exec.agent, exec.name) !== early.definition) early.drop();
+    else early.isClaimed = true;
+    const result = early.isClaimed && (await early.result);
+    if (!result || !early.exec || !early.span) return next();
+    bodyOwners.set(exec, early.exec);
+    stepOf(exec.agent)?.runs.push({ callId: exec.callId, name: exec.name, ...early.span });
+    if (result.concludesTurn) exec.concludeTurn();
+    return result;
+  });
+
+  // Blocking keeps the result, which no policy has reviewed yet, from `tools/result` observers.
+  feature.around('tools/post-execute', 'outer', (exec, result, next) => {
+    const own = running.get(exec.callId);
+    if (!own) return next();
+    own.unreviewed = result;
+    return { kind: 'block', feedback: textBlocks(NOT_YET) };
+  });
+
+  return start;
+}
+
+/** `Promise.withResolvers`, which Node 20 lacks. */
+function deferred<Value>() {
+  let resolve!: (value: Value) => void;
+  const promise = new Promise<Value>((settle) => {
+    resolve = settle;
+  });
+  return { promise, resolve };
+}

@@ -1,0 +1,59 @@
+/** The MCP tools that the user accepted as read-only. A grant holds for one server and one definition of the tool. */
+import { statSync } from 'node:fs';
+import { type Grant, readGrants, trustPath } from '../common/grants.ts';
+import { canonicalJson } from '../common/values.ts';
+import type { Catalog } from './catalog.ts';
+import { type Feature, warn } from './features.ts';
+import type { Agent, Definition } from './host.ts';
+import { mcpServers } from './scan/servers.ts';
+import { digest } from './stored.ts';
+
+export interface Trust {
+  grantFor(agent: Agent, name: string): Grant | undefined;
+  allowsGuesses(): boolean;
+  /** Reads the file again if it has changed. */
+  refresh(): void;
+}
+
+export const NO_TRUST: Trust = { grantFor: () => undefined, allowsGuesses: () => false, refresh() {} };
+
+export function installTrust(feature: Feature, catalog: Catalog): Trust {
+  let grants: Grant[] = [];
+  let stamp = '';
+  // A restarted or replaced server registers new definition objects, so they are checked afresh.
+  let checked = new WeakMap<Definition, Grant | undefined>();
+
+  const refresh = () => {
+    const stats = statSync(trustPath(), { throwIfNoEntry: false });
+    const current = stats ? `${stats.ino} ${stats.mtimeMs}` : '';
+    if (current === stamp) return;
+    stamp = current;
+    grants = readGrants((line) => warn(feature.ctx, line));
+    checked = new WeakMap();
+  };
+  feature.onSession(['turn/start'], refresh);
+  feature.onStop(() => {
+    grants = [];
+  });
+
+  return {
+    refresh: feature.guard(refresh),
+    allowsGuesses: () => grants.some((grant) => grant.guess),
+    grantFor(agent, name) {
+      const candidates = grants.filter((grant) => grant.tool === name);
+      const definition = candidates.length ? catalog.definition(agent, name) : undefined;
+      if (!definition) return undefined;
+      if (!checked.has(definition)) {
+        const servers = mcpServers(feature.ctx).map((server) => server.identity);
+        const fingerprint = fingerprintOf(definition.description, definition.parameters);
+        const holds = (grant: Grant) => grant.definition === fingerprint && servers.includes(grant.identity);
+        checked.set(definition, candidates.find(holds));
+      }
+      return checked.get(definition);
+    },
+  };
+}
+
+export function fingerprintOf(description: string | undefined, parameters: unknown): string {
+  return digest(canonicalJson([description ?? '', parameters]));
+}
