@@ -20,6 +20,7 @@ export interface Parameter {
   name: string;
   /** A hash of the tool's name and this one. */
   id: number;
+  toolId: number;
   /** A hash of this name alone, which tools have in common. */
   nameId: number;
   words: number[];
@@ -147,6 +148,7 @@ function parameterOf(toolId: number, name: string, schema: Record<string, unknow
   return {
     name,
     id: mix(toolId, nameId),
+    toolId,
     nameId,
     words: nameWords(name),
     isRequired,

@@ -1,42 +1,43 @@
 /** One step's forecast, and the lesson drawn from it once the step's real calls are known. */
-import { describeCall, draftCalls } from './call-choice.ts';
+import { describeCall } from './call-choice.ts';
 import type { Catalog, Tool } from './catalog.ts';
+import { draftCalls } from './drafts.ts';
 import { type Example, learn, probabilityOf } from './logistic.ts';
 import { countTransitions, markovProbability } from './markov.ts';
 import { type Model, noteToolCall } from './model.ts';
 import type { Call, Session } from './session.ts';
-import { describeTool } from './tool-choice.ts';
+import { describeContext, describeReadiness } from './tool-choice.ts';
 import { learnValues, optionsFor } from './value-choice.ts';
 
 /** Only the tools likeliest to follow the last event are weighed, so the size of the catalog costs nothing. */
-const MAX_TOOLS = 24;
-const NEGLIGIBLE = 0.002;
-const NOTABLE = 0.1;
+const MAX_TOOLS = 48;
+/** Finding arguments is the costly part, and is done only for the likeliest of those. */
+const MAX_DRAFTED_TOOLS = 8;
+const NEGLIGIBLE_TOOL = 0.004;
+const NEGLIGIBLE_CALL = 0.001;
 
 export interface ToolForecast {
   tool: Tool;
+  /** The Markov probability. */
   baseline: number;
-  example: Example;
-  calls: CallForecast[];
-}
-
-export interface CallForecast {
-  args: Record<string, unknown>;
-  key: number;
-  probability: number;
-  example: Example;
+  /** Each way in which it was asked whether the tool is called. */
+  examples: Example[];
+  calls: { args: Record<string, unknown>; key: number; probability: number; example: Example }[];
 }
 
 /** It covers tools that may not be guessed too, so that learning never depends on what was allowed. */
 export function forecastStep(model: Model, catalog: Catalog, session: Session): ToolForecast[] {
-  const shortlist = [...model.tools].flatMap(([name, { calls }]) => {
-    const tool = catalog.get(name);
-    return tool ? { tool, baseline: markovProbability(model, session.events[0], tool.id, calls) } : [];
-  });
-  return shortlist
-    .sort((a, b) => b.baseline - a.baseline)
-    .slice(0, MAX_TOOLS)
-    .map(({ tool, baseline }) => forecastTool(model, session, tool, baseline));
+  return shortlist(model, catalog, session)
+    .map(({ tool, baseline }) => {
+      const context = describeContext(session, tool, baseline);
+      return { tool, baseline, context, inContext: probabilityOf(model, context) };
+    })
+    .sort((a, b) => b.inContext - a.inContext)
+    .map(({ tool, baseline, context, inContext }, rank) => {
+      const forecast: ToolForecast = { tool, baseline, examples: [context], calls: [] };
+      if (rank < MAX_DRAFTED_TOOLS && inContext >= NEGLIGIBLE_TOOL) addCalls(forecast, model, session, inContext);
+      return forecast;
+    });
 }
 
 /** Call it before the session takes in the step's calls. */
@@ -48,46 +49,38 @@ export function learnStep(
   calls: Call[],
 ): void {
   const called = new Map(calls.map(({ tool }) => [tool.id, tool]));
-  for (const { tool, example, calls: expected } of forecast) {
-    learn(model, example, called.has(tool.id));
-    for (const { key, probability, example } of expected) {
-      const wasMade = calls.some((call) => call.key === key);
-      learn(model, example, wasMade);
-      if (!wasMade && probability > NOTABLE) session.noteMiss(key);
-    }
+  const made = new Set(calls.map(({ key }) => key));
+  for (const { tool, examples, calls: expected } of forecast) {
+    for (const example of examples) learn(model, example, called.has(tool.id));
+    for (const { key, example } of expected) learn(model, example, made.has(key));
   }
-  for (const tool of called.values()) {
-    learnValues(
-      model,
-      session,
-      tool,
-      calls.filter((call) => call.tool.id === tool.id),
-    );
+  for (const { id, parameters } of called.values()) {
+    const own = calls.filter(({ tool }) => tool.id === id);
+    for (const parameter of parameters) learnValues(model, session, parameter, own);
   }
   countTransitions(model, session.events[0], called.keys());
   model.steps++;
   for (const { tool } of calls) noteToolCall(model, tool.name, catalog.schemaOf(tool.name));
 }
 
-function forecastTool(model: Model, session: Session, tool: Tool, baseline: number): ToolForecast {
-  const drafts = draftCalls(
-    tool,
-    tool.parameters.map((parameter) => optionsFor(model, session, tool, parameter)),
-  );
-  const best = drafts[0];
-  const readiness = best ? best.likelihood ** (1 / Math.max(1, tool.parameters.length)) : 0;
-  const example = describeTool(
-    session,
-    tool,
-    baseline,
-    readiness,
-    !session.calls.some((call) => call.key === best?.key),
-  );
-  const toolProbability = probabilityOf(model, example);
-  const calls = drafts.flatMap(({ args, key, likelihood }, rank) => {
-    if (toolProbability * likelihood < NEGLIGIBLE * 0.1) return [];
+function shortlist(model: Model, catalog: Catalog, session: Session): Pick<ToolForecast, 'tool' | 'baseline'>[] {
+  const known: Pick<ToolForecast, 'tool' | 'baseline'>[] = [];
+  for (const [name, { calls }] of model.tools) {
+    const tool = catalog.get(name);
+    if (tool) known.push({ tool, baseline: markovProbability(model, session.events[0], tool.id, calls) });
+  }
+  return known.sort((a, b) => b.baseline - a.baseline).slice(0, MAX_TOOLS);
+}
+
+function addCalls({ tool, examples, calls }: ToolForecast, model: Model, session: Session, inContext: number): void {
+  const drafts = draftCalls(tool, (parameter) => optionsFor(model, session, parameter));
+  if (!drafts.length) return;
+  const readiness = describeReadiness(session, tool, inContext, drafts);
+  const toolProbability = probabilityOf(model, readiness);
+  examples.push(readiness);
+  for (const [rank, { args, key, likelihood }] of drafts.entries()) {
+    if (toolProbability * likelihood < NEGLIGIBLE_CALL) break;
     const example = describeCall(session, tool, toolProbability, drafts, rank);
-    return { args, key, example, probability: probabilityOf(model, example) };
-  });
-  return { tool, baseline, example, calls };
+    calls.push({ args, key, example, probability: probabilityOf(model, example) });
+  }
 }

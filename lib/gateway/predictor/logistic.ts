@@ -1,67 +1,68 @@
 /**
- * Online Bayesian logistic regression over hashed features. Each weight has its own uncertainty,
- * so a new feature learns from its first example while a settled one hardly moves.
+ * Online logistic regression over hashed features, with a Gaussian belief about each weight:
+ * a new feature learns from its first example, while a settled one hardly moves.
  */
 import { hashText, mix } from './hash.ts';
 import { cellOf, type Model } from './model.ts';
 
-const PRIOR_PRECISION = 3;
+const PRIOR_PRECISION = 6;
 /** Keeps every weight able to follow a change of habits. */
 const MAX_EVIDENCE = 200;
+/** How far doubt about the weights pulls a probability toward one half. */
+const DOUBT = 0.15;
 
 const nameHashes = new Map<string, number>();
 
-/** The features of one yes-or-no question. */
+/** The features of one yes-or-no question. A feature is a name, a detail that picks its weight, and a strength. */
 export class Example {
   readonly keys: number[] = [];
-  readonly values: number[] = [];
+  readonly strengths: number[] = [];
   /** The log-odds before any learning. */
-  prior: number;
+  prior = 0;
   readonly #question: number;
   readonly #subject: number;
+  readonly #sharing: number;
 
-  /** `subject` is the tool or parameter that the question is about. */
-  constructor(question: string, subject: number, prior = 0) {
+  /** `subject` is the tool or parameter asked about; `sharing` scales what it has in common with the others. */
+  constructor(question: string, subject: number, sharing = 1) {
     this.#question = hashName(question);
     this.#subject = mix(this.#question, subject);
-    this.prior = prior;
+    this.#sharing = sharing;
   }
 
   /** A feature whose weight belongs to this subject alone. */
-  own(name: string, detail: number | boolean = 0, value = 1): void {
-    this.#add(this.#subject, name, detail, value);
+  own(name: string, detail: number | boolean = 0, strength = 1): void {
+    if (strength) this.#add(this.#subject ^ hashName(name), detail, strength);
   }
 
   /** A feature that also has a weight common to all subjects, from which a new one starts. */
-  shared(name: string, detail: number | boolean = 0, value = 1): void {
-    this.#add(this.#question, name, detail, value);
-    this.own(name, detail, value);
+  shared(name: string, detail: number | boolean = 0, strength = 1): void {
+    if (!strength) return;
+    const feature = hashName(name);
+    this.#add(this.#subject ^ feature, detail, strength);
+    this.#add(this.#question ^ feature, detail, strength * this.#sharing);
   }
 
-  #add(scope: number, name: string, detail: number | boolean, value: number): void {
-    if (!value) return;
-    this.keys.push(mix(scope ^ hashName(name), Number(detail)));
-    this.values.push(value);
+  #add(feature: number, detail: number | boolean, strength: number): void {
+    this.keys.push(mix(feature, Number(detail)));
+    this.strengths.push(strength);
   }
 }
 
 export function probabilityOf(model: Model, example: Example): number {
-  const { mean, variance } = beliefAbout(model, example);
-  return sigmoid(mean / Math.sqrt(1 + (Math.PI / 8) * variance));
+  return beliefAbout(model, example).probability;
 }
 
 export function learn(model: Model, example: Example, outcome: boolean): void {
-  const { mean, variance } = beliefAbout(model, example);
-  const damping = 1 / Math.sqrt(1 + (Math.PI / 8) * variance);
-  const probability = sigmoid(mean * damping);
+  const { probability, damping } = beliefAbout(model, example);
   const gradient = (Number(outcome) - probability) * damping;
   const curvature = probability * (1 - probability) * damping ** 2;
-  for (const [index, key] of example.keys.entries()) {
+  example.keys.forEach((key, index) => {
     const cell = cellOf(model, key);
-    const value = example.values[index] as number;
-    model.weights[cell] = (model.weights[cell] as number) + varianceOf(model, cell) * value * gradient;
-    model.evidence[cell] = (model.evidence[cell] as number) + curvature * value ** 2 * 1;
-  }
+    const strength = example.strengths[index] as number;
+    model.weights[cell] = (model.weights[cell] as number) + varianceOf(model, cell) * strength * gradient;
+    model.evidence[cell] = (model.evidence[cell] as number) + curvature * strength ** 2;
+  });
 }
 
 export function logOdds(probability: number): number {
@@ -74,24 +75,21 @@ export function bucket(count: number): number {
   return count < 3 ? count : Math.min(5, 1 + Math.ceil(Math.log2(count)));
 }
 
-function beliefAbout(model: Model, { keys, values, prior }: Example) {
+function beliefAbout(model: Model, { keys, strengths, prior }: Example) {
   let mean = prior;
   let variance = 0;
   for (let index = 0; index < keys.length; index++) {
     const cell = cellOf(model, keys[index] as number);
-    const value = values[index] as number;
-    mean += (model.weights[cell] as number) * value;
-    variance += varianceOf(model, cell) * value * value;
+    const strength = strengths[index] as number;
+    mean += (model.weights[cell] as number) * strength;
+    variance += varianceOf(model, cell) * strength * strength;
   }
-  return { mean, variance };
+  const damping = 1 / Math.sqrt(1 + DOUBT * variance);
+  return { probability: 1 / (1 + Math.exp(-mean * damping)), damping };
 }
 
 function varianceOf(model: Model, cell: number): number {
   return 1 / (PRIOR_PRECISION + Math.min(MAX_EVIDENCE, model.evidence[cell] as number));
-}
-
-function sigmoid(score: number): number {
-  return 1 / (1 + Math.exp(-score));
 }
 
 function hashName(name: string): number {

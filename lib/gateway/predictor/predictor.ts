@@ -1,6 +1,7 @@
 /** The predictor as the protocol sees it: sessions, each a series of steps that are predicted and then observed. */
-import { callKey } from './call-choice.ts';
+
 import { Catalog, MAX_NAME_LENGTH } from './catalog.ts';
+import { callKey } from './drafts.ts';
 import { forecastStep, learnStep, type ToolForecast } from './forecast.ts';
 import type { Model } from './model.ts';
 import { Scoreboard } from './scoreboard.ts';

@@ -10,7 +10,7 @@ const WASTE_PER_HIT = 1.8;
 const MAX_BALANCE = 60;
 const USUAL_BAR = 0.08;
 /** Every this much debt multiplies the bar by e. */
-const BALANCE_SCALE = 20;
+const BALANCE_SCALE = 15;
 const MAX_TOOLS = 5000;
 
 export interface Tally {

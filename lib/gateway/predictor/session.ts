@@ -2,7 +2,7 @@
 import type { Tool } from './catalog.ts';
 import { mix } from './hash.ts';
 import { type Sighting, sightingsInMessage, USER } from './sightings.ts';
-import { wordsOf } from './words.ts';
+import { shareOf, wordsOf } from './words.ts';
 
 const MAX_VALUES = 1000;
 const MAX_PLACES_PER_VALUE = 6;
@@ -25,6 +25,8 @@ export interface Value {
   text: string;
   /** The newest sighting from each source, newest first. */
   places: [Seen, ...Seen[]];
+  /** The first step that could have used it. */
+  since: number;
   /** The step at which each parameter was last given this value. */
   uses?: Map<number, number>;
 }
@@ -58,19 +60,18 @@ export class Session {
   /** Least recently seen first. */
   readonly values = new Map<string, Value>();
   readonly calls: PastCall[] = [];
-  /** The last three events, newest first: a user message, or a tool with how it ended. */
-  events: [number, number, number] = [0, 0, 0];
+  /** The last two events, newest first: a user message, or a tool with how it ended. */
+  events: [number, number] = [0, 0];
   /** The turn in which the user last wrote each word. */
   readonly userWords = new Map<number, number>();
+  /** The user's last message: its words, the shapes of the values new in it, and the step that it came before. */
   message = { words: [] as number[], shapes: [] as number[], step: 0 };
-  /** How often each call was thought likely and then not made. */
-  readonly misses = new Map<number, number>();
 
   hear(text: string): void {
     this.turn++;
     const sightings = sightingsInMessage(text);
     const words = [...new Set(wordsOf(text.slice(0, 8000)))].slice(0, MAX_MESSAGE_WORDS);
-    const fresh = sightings.slice(1).filter(({ text }) => !this.values.has(text));
+    const fresh = sightings.filter(({ text, neighbours }) => neighbours && !this.values.has(text));
     this.message = { words, shapes: [...new Set(fresh.map(({ shape }) => shape))], step: this.step };
     for (const word of words) setNewest(this.userWords, word, this.turn, MAX_WORDS);
     this.#remember(sightings, 'user');
@@ -92,12 +93,13 @@ export class Session {
     this.step++;
   }
 
-  noteMiss(key: number): void {
-    setNewest(this.misses, key, (this.misses.get(key) ?? 0) + 1, MAX_CALLS);
+  /** The share of these words that the user's last message has. */
+  shareInLastMessage(words: number[]): number {
+    return shareOf(words, (word) => this.userWords.get(word) === this.turn);
   }
 
   #note(event: number): void {
-    this.events = [event, this.events[0], this.events[1]];
+    this.events = [event, this.events[0]];
   }
 
   #remember(sightings: Sighting[], origin: Moment['origin']): void {
@@ -106,10 +108,16 @@ export class Session {
       const { text, source } = sighting;
       const known = this.values.get(text);
       const others = known?.places.filter((place) => place.source !== source) ?? [];
-      const places: Value['places'] = [{ ...sighting, moment }, ...others.slice(0, MAX_PLACES_PER_VALUE - 1)];
-      setNewest(this.values, text, { text, places, uses: known?.uses }, MAX_VALUES);
+      const places: Value['places'] = [seenAt(sighting, moment), ...others.slice(0, MAX_PLACES_PER_VALUE - 1)];
+      const since = known?.since ?? (origin === 'user' ? this.step : this.step + 1);
+      setNewest(this.values, text, { text, places, since, uses: known?.uses }, MAX_VALUES);
     }
   }
+}
+
+/** Spelled out because a spread is several times slower here, and this runs for every value. */
+function seenAt({ text, isJson, shape, source, position, name, neighbours, labels }: Sighting, moment: Moment): Seen {
+  return { text, isJson, shape, source, position, name, neighbours, labels, moment };
 }
 
 /** Sets a key as the map's newest, dropping the oldest when there are too many. */

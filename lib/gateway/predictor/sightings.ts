@@ -6,6 +6,8 @@ import { nameWords, shapeOf, wordsOf } from './words.ts';
 export const MAX_VALUE_LENGTH = 400;
 const MAX_JSON_LENGTH = 1_000_000;
 const MAX_TEXT_LENGTH = 16_000;
+const MIN_PROSE_LENGTH = 32;
+const MAX_PROSE_LENGTH = 1000;
 const MAX_SIGHTINGS = 400;
 const MAX_PER_SOURCE = 64;
 const MAX_NODES = 4000;
@@ -24,6 +26,8 @@ const FIELD_NAME = /^[A-Za-z_$@][A-Za-z_ -]{0,40}\d?$/;
 /** A nearby field, by which the user may refer to a value: a product's name beside its id. */
 export interface Label {
   field: number;
+  /** Present for a field of a JSON object. */
+  text?: string;
   words: number[];
 }
 
@@ -64,14 +68,26 @@ export function sightingsInMessage(text: string): Sighting[] {
 
 export function sightingsInResult(toolId: number, result: string): Sighting[] {
   const found = new Collector();
-  collectJson(found, parseJson(result) ?? result.trim(), { source: toolId }, 0);
+  const json = parseJson(result);
+  const text = result.trim();
+  if (json) {
+    collectJson(found, json, { source: toolId }, 0);
+    // Fields come first: the words inside long strings get only the room that is left.
+    for (const { text, source } of found.prose.slice(0, MAX_PER_SOURCE)) {
+      collectText(found, text.slice(0, MAX_PROSE_LENGTH), source, false);
+    }
+  } else {
+    found.add(text, { source: toolId });
+    if (/[\s:="]/.test(text)) collectText(found, text.slice(0, MAX_TEXT_LENGTH), toolId, false);
+  }
   return found.sightings;
 }
 
 export function sightingsInArguments(args: Record<string, unknown>): Sighting[] {
   const found = new Collector();
-  const labels: Label[] = [];
-  for (const [key, value] of Object.entries(args).slice(0, MAX_FIELDS)) {
+  const entries = Object.entries(args).slice(0, MAX_FIELDS);
+  const labels = labelsOf(entries);
+  for (const [key, value] of entries) {
     const place = { source: mix(ARGUMENT, hashText(key)), name: nameWords(key), labels };
     found.add(value, place);
     if (typeof value === 'object') collectJson(found, value, place, 1);
@@ -88,6 +104,9 @@ export function textOf(value: unknown): string {
 class Collector {
   readonly sightings: Sighting[] = [];
   readonly #textsBySource = new Map<number, Set<string>>();
+  /** Strings inside JSON that are long enough to have values inside them. */
+  readonly prose: { text: string; source: number }[] = [];
+  /** Values and objects visited, whether kept or not. */
   nodes = 0;
 
   get isFull(): boolean {
@@ -133,8 +152,9 @@ function collectJson(found: Collector, value: unknown, place: Place, depth: numb
     collectObject(found, value, place, depth);
   } else if (typeof value === 'number' || typeof value === 'string') {
     found.add(value, place);
-    const isProse = typeof value === 'string' && (depth ? value.length > MAX_LABEL_LENGTH : /[\s:]/.test(value));
-    if (isProse) collectText(found, value.slice(0, depth ? 1000 : MAX_TEXT_LENGTH), place.source, false);
+    if (typeof value === 'string' && value.length >= MIN_PROSE_LENGTH && /\s/.test(value)) {
+      found.prose.push({ text: value, source: place.source });
+    }
   }
 }
 
@@ -142,10 +162,7 @@ function collectObject(found: Collector, object: Record<string, unknown>, place:
   const keys = Object.keys(object);
   const entries = keys.slice(0, MAX_PER_SOURCE).map((key) => [key, object[key]] as const);
   const isMap = keys.length > MAX_FIELDS && entries.every(([, value]) => typeof value === typeof entries[0]?.[1]);
-  const labels = entries
-    .filter(([, value]) => typeof value === 'string' && value.length <= MAX_LABEL_LENGTH)
-    .slice(0, MAX_LABELS)
-    .map(([key, value]) => ({ field: hashText(key), words: wordsOf(value as string) }));
+  const labels = labelsOf(entries);
   found.nodes++;
   // Plain fields first, so that one long list cannot use up the room.
   entries.sort(([, a], [, b]) => Number(typeof a === 'object') - Number(typeof b === 'object'));
@@ -160,11 +177,22 @@ function collectObject(found: Collector, object: Record<string, unknown>, place:
   }
 }
 
-/** In a result, plain lower-case words are skipped: there are too many, and they are rarely arguments. */
+function labelsOf(entries: (readonly [string, unknown])[]): Label[] {
+  return entries
+    .filter(([, value]) => typeof value === 'number' || (typeof value === 'string' && value.length <= MAX_LABEL_LENGTH))
+    .slice(0, MAX_LABELS)
+    .map(([key, value]) => ({
+      field: hashText(key),
+      text: String(value),
+      words: typeof value === 'string' ? wordsOf(value) : [],
+    }));
+}
+
+/** In a result, a lower-case word counts only at the start of a line or after a colon: the rest are prose. */
 function collectText(found: Collector, text: string, origin: number, isFromUser: boolean): void {
   for (const line of text.split('\n')) {
     if (found.isFull) return;
-    const tokens = line.match(TOKEN) ?? [];
+    const tokens = (line.match(TOKEN) ?? []).filter((token) => token.length <= MAX_VALUE_LENGTH).slice(0, MAX_NODES);
     const shapes = tokens.map(shapeOf);
     const labels = isFromUser ? [] : [{ field: ANY, words: wordsOf(line.slice(0, MAX_LABEL_LENGTH)) }];
     // A neighbour that is itself a value says more by its shape.
@@ -173,6 +201,7 @@ function collectText(found: Collector, text: string, origin: number, isFromUser:
       return /[\d@/]|^\p{Lu}\p{Ll}/u.test(token) ? (shapes[index] as number) : hashText(token.toLowerCase());
     };
     for (const [index, token] of tokens.entries()) {
+      if (found.isFull) return;
       if (!isFromUser && index > 0 && /^[a-z]+$/.test(token) && !line.includes(`: ${token}`)) continue;
       const shape = shapes[index] as number;
       const place: Place = {

@@ -1,46 +1,56 @@
-/** "Is this tool called in this step?" */
+/** "Is this tool called in this step?" Asked from the context alone, then again knowing what arguments are at hand. */
 import type { Tool } from './catalog.ts';
+import type { Draft } from './drafts.ts';
 import { mix } from './hash.ts';
 import { bucket, Example, logOdds } from './logistic.ts';
 import type { Session } from './session.ts';
-import { shareOf } from './words.ts';
 
-/** `baseline` is the Markov probability; `readiness` is how sure we are of the best arguments. */
-export function describeTool(
-  session: Session,
-  tool: Tool,
-  baseline: number,
-  readiness: number,
-  isNew: boolean,
-): Example {
+const RECENT_CALLS = 30;
+
+/** `baseline` is the Markov probability. */
+export function describeContext(session: Session, tool: Tool, baseline: number): Example {
+  const example = new Example('context', tool.id);
+  example.prior = 0.7 * logOdds(baseline);
+  addContext(example, session, tool);
+  return example;
+}
+
+/** A tool is likelier when there is a good call of it that has not been made, above all one with a new value. */
+export function describeReadiness(session: Session, tool: Tool, inContext: number, drafts: Draft[]): Example {
+  const last = session.calls.findLast((call) => call.tool.id === tool.id);
+  const best = drafts.find(({ key }) => !session.calls.some((call) => call.key === key));
+  const readiness = best ? best.likelihood ** (1 / Math.max(1, tool.parameters.length)) : 0;
+  const logReadiness = Math.log(readiness + 0.02) + 0.7;
+  const newest = Math.max(-1, ...(best?.options.map(({ value }) => value?.since ?? -1) ?? []));
+  const age = newest < 0 ? -1 : bucket(session.step - newest);
+  const wasJustCalled = last?.step === session.step - 1;
+  const isMidRun = best !== undefined && wasJustCalled && session.message.step < session.step;
+
+  const example = new Example('readiness', tool.id, 0.7);
+  example.prior = 0.5 * logOdds(inContext) + 0.7 * logReadiness + (age === 0 ? readiness : 0) + Number(isMidRun);
+  example.shared('context', 0, logOdds(inContext) / 3);
+  example.shared('readiness', 0, logReadiness / 2);
+  example.shared('age', age, 1.5 * readiness);
+  example.shared('more to do', last ? Number(wasJustCalled) : -1, 1.5 * readiness);
+  addContext(example, session, tool);
+  return example;
+}
+
+function addContext(example: Example, session: Session, tool: Tool): void {
   const { events, message, calls } = session;
-  const example = new Example('tool', tool.id, logOdds(baseline) * 1);
   const own = calls.filter((call) => call.tool.id === tool.id);
   const last = own.at(-1);
   const isAnswering = message.step === session.step;
-  example.shared('t bias');
-  example.shared('t baseline', 0, logOdds(baseline) / 3);
-  example.own('t last', events[0]);
-  example.own('t last two', mix(events[0], events[1]));
-  example.shared('t calls', mix(bucket(own.length), Number(isAnswering)));
-  example.shared('t called', Boolean(last));
-  example.own('t called last', mix(events[0], Number(Boolean(last))));
+  example.shared('bias');
+  example.own('last event', events[0]);
+  example.own('last two events', mix(events[0], events[1]));
+  example.own('last event, if called', mix(events[0], Number(own.length > 0)));
+  example.shared('calls', mix(bucket(own.length), Number(isAnswering)));
   if (last)
-    example.shared('t last outcome', mix(Number(last.isError || last.isEmpty), Number(last.turn === session.turn)));
-  example.own('t turn', bucket(session.turn), 0.5);
-  const earlier = new Set(calls.slice(-30).map((call) => call.tool.id));
-  for (const id of earlier) example.own('t earlier', id, 0.7);
-  if (!earlier.size) example.own('t first');
-  example.shared('t ready', 0, Math.log(readiness + 0.02) / 2 + 0.5);
-  example.shared('t ready new', mix(Math.floor(readiness * 4), Number(isNew)));
-  example.prior += (Math.log(readiness + 0.02) + 0.7) * 0.7;
-  example.shared(
-    't named',
-    isAnswering,
-    shareOf(tool.words, (word) => session.userWords.get(word) === session.turn),
-  );
-  if (isAnswering) for (const shape of message.shapes) example.own('t shape', shape, 0.7);
-  for (const word of message.words)
-    example.own('t word', word, (isAnswering ? 2 : 1) / Math.sqrt(message.words.length));
-  return example;
+    example.shared('last outcome', mix(Number(last.isError || last.isEmpty), Number(last.turn === session.turn)));
+  for (const id of new Set(calls.slice(-RECENT_CALLS).map((call) => call.tool.id))) example.own('earlier', id, 0.7);
+  example.shared('named', isAnswering, session.shareInLastMessage(tool.words));
+  if (isAnswering) for (const shape of message.shapes) example.own('shape', shape, 0.7);
+  const strength = (isAnswering ? 2 : 1) / Math.sqrt(message.words.length);
+  for (const word of message.words) example.own('word', word, strength);
 }

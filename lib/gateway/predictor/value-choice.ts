@@ -1,134 +1,141 @@
 /** "If this tool is called, is this the value of that parameter?" */
-import type { Parameter, Tool } from './catalog.ts';
-import { hashText, mix } from './hash.ts';
+import { type Candidate, candidatesFor, countValue, hasFed } from './candidates.ts';
+import type { Parameter } from './catalog.ts';
+import { mix } from './hash.ts';
 import { bucket, Example, learn, probabilityOf } from './logistic.ts';
-import { addCount, countOf, type Model } from './model.ts';
+import type { Model } from './model.ts';
 import type { Call, Seen, Session, Value } from './session.ts';
 import { textOf } from './sightings.ts';
-import { shapeOf, shareOf } from './words.ts';
-
-const MAX_CANDIDATES = 64;
-const SHAPE = hashText('shape');
+import { shareOf } from './words.ts';
 
 /** One way to fill a parameter. */
 export interface Option {
+  parameter: Parameter;
   /** Undefined for leaving the parameter out. */
   text: string | undefined;
   argument: unknown;
-  /** Absent for a value that the schema offers. */
+  /** Absent unless the session supplied it. */
   value?: Value;
   example: Example;
   probability: number;
 }
 
-/** Best first. */
-export function optionsFor(model: Model, session: Session, tool: Tool, parameter: Parameter): Option[] {
-  const values = candidatesFor(model, session, parameter);
-  const options = [...fixedOptions(session, tool, parameter), ...valueOptions(model, session, tool, parameter, values)];
-  for (const option of options) option.probability = probabilityOf(model, option.example);
+/** The candidates that each source has given, and the step at which the parameter last had each. */
+type Lists = Map<number, { place: Seen; usedAt: number | undefined }[]>;
+
+/** Best first. Values in `include` are weighed however badly they fit. */
+export function optionsFor(model: Model, session: Session, parameter: Parameter, include?: Set<unknown>): Option[] {
+  const option = (text: string | undefined, argument: unknown, example: Example, value?: Value): Option => {
+    return { parameter, text, argument, value, example, probability: probabilityOf(model, example) };
+  };
+  const choices = parameter.isRequired ? parameter.choices : [undefined, ...parameter.choices];
+  const options = choices.map((choice) => {
+    const text = choice === undefined ? undefined : textOf(choice);
+    return option(text, choice, describeChoice(session, parameter, choice, text));
+  });
+  const offered = new Set(options.map(({ text }) => text));
+  const candidates = candidatesFor(model, session, parameter, include);
+  const lists = listsOf(model, parameter, candidates);
+  for (const candidate of candidates) {
+    const { value } = candidate;
+    const argument = offered.has(value.text) ? undefined : argumentFor(parameter, value);
+    if (argument === undefined) continue;
+    options.push(option(value.text, argument, describeValue(session, parameter, candidate, lists), value));
+  }
   return options.sort((a, b) => b.probability - a.probability);
 }
 
-/** Learns from the calls that a step made to one tool, before the session has taken them in. */
-export function learnValues(model: Model, session: Session, tool: Tool, calls: Call[]): void {
-  for (const parameter of tool.parameters) {
-    const given = new Set(calls.map((call) => call.texts.get(parameter.id)));
-    const known = [...given].flatMap((text) => (text !== undefined && session.values.get(text)) || []);
-    const values = [...new Set([...candidatesFor(model, session, parameter), ...known])];
-    const options = [
-      ...fixedOptions(session, tool, parameter),
-      ...valueOptions(model, session, tool, parameter, values),
-    ];
-    for (const { example, text } of options) learn(model, example, given.has(text));
-    for (const text of given) {
-      if (text === undefined) continue;
-      addCount(model, parameter.id);
-      for (const owner of [parameter.id, parameter.nameId]) addCount(model, mix(owner ^ SHAPE, shapeOf(text)));
-    }
-    for (const { source } of known.flatMap((value) => value.places)) addCount(model, mix(parameter.id, source));
+/** Learns from the calls that one step made to the parameter's tool, before the session has taken them in. */
+export function learnValues(model: Model, session: Session, parameter: Parameter, calls: Call[]): void {
+  const given = new Set(calls.map((call) => call.texts.get(parameter.id)));
+  for (const { example, text } of optionsFor(model, session, parameter, given)) learn(model, example, given.has(text));
+  for (const text of given) if (text !== undefined) countValue(model, session, parameter, text);
+}
+
+/** Leaving the parameter out, or a value that its schema offers, which is known only by its position there. */
+function describeChoice(session: Session, parameter: Parameter, choice: unknown, text: string | undefined): Example {
+  const example = new Example('choice', parameter.id);
+  const lastCall = session.calls.findLast((call) => call.tool.id === parameter.toolId);
+  example.own('position', parameter.choices.indexOf(choice), 4);
+  example.shared('as last time', lastCall ? Number(lastCall.texts.get(parameter.id) === text) : -1, 2);
+  if (text !== undefined)
+    example.shared('just seen', session.values.get(text)?.places[0].moment.turn === session.turn, 2);
+  return example;
+}
+
+function describeValue(session: Session, parameter: Parameter, candidate: Candidate, lists: Lists): Example {
+  const { value, nameFit } = candidate;
+  const example = new Example('value', parameter.id, 0.5);
+  const isUsed = value.uses?.has(parameter.id) ?? false;
+  const shapeFit = Math.log(candidate.shapeFit + 0.02);
+  const sourceFit = Math.log(candidate.sourceFit + 0.05);
+  const said = value.places.find(({ moment }) => moment.origin === 'user');
+  example.prior = 0.5 + 0.7 * shapeFit + 0.5 * sourceFit + nameFit - Number(isUsed);
+  example.shared('bias');
+  example.shared('shape fit', 0, shapeFit / 2);
+  example.shared('source fit', 0, sourceFit / 2);
+  example.shared('name fit', 0, nameFit);
+  example.shared('used', isUsed, 2);
+  example.shared('age', bucket(session.step - value.places[0].moment.step));
+  example.shared('said', mix(said ? Math.min(2, session.turn - said.moment.turn) : -1, Number(isUsed)));
+  for (const other of value.uses?.keys() ?? []) if (other !== parameter.id) example.own('used for', other);
+
+  // A value seen in many places is still one piece of evidence.
+  const strength = 1 / Math.sqrt(value.places.length);
+  for (const { source, neighbours } of value.places) {
+    example.own('source', source, strength);
+    for (const [side, token] of neighbours?.entries() ?? []) example.own('neighbour', mix(side, token), strength);
   }
+  const places = value.places.filter(({ moment }) => moment.origin !== 'arguments');
+  addMentions(example, session, places, isUsed, strength);
+  if (!isUsed) addListPosition(example, session, places, lists, strength);
+  return example;
 }
 
-/** The values that look like, or come from the same place as, those that the parameter has had. */
-function candidatesFor(model: Model, session: Session, parameter: Parameter): Value[] {
-  const ranked: { value: Value; rank: number }[] = [];
-  for (const value of session.values.values()) {
-    const fit = shapeFit(model, parameter, value) + sourceFit(model, parameter, value);
-    if (fit) ranked.push({ value, rank: fit / (4 + session.step - value.places[0].moment.step) });
-  }
-  return ranked
-    .sort((a, b) => b.rank - a.rank)
-    .slice(0, MAX_CANDIDATES)
-    .map(({ value }) => value);
-}
-
-/** About the share of the parameter's past values that had this one's shape. */
-function shapeFit(model: Model, { id, nameId }: Parameter, { places: [{ shape }] }: Value): number {
-  const elsewhere = Math.min(1, countOf(model, mix(nameId ^ SHAPE, shape)));
-  return Math.min(1, (countOf(model, mix(id ^ SHAPE, shape)) + elsewhere / 2) / (countOf(model, id) + 1));
-}
-
-/** About the share of the parameter's past values that came from where this one did. */
-function sourceFit(model: Model, { id }: Parameter, { places }: Value): number {
-  let most = 0;
-  for (const { source } of places) most = Math.max(most, countOf(model, mix(id, source)));
-  return most && Math.min(1, most / (countOf(model, id) + 1));
-}
-
-/** Leaving the parameter out, and each value that its schema offers. Those are learned by position. */
-function fixedOptions(session: Session, tool: Tool, parameter: Parameter): Option[] {
-  const lastCall = session.calls.findLast((call) => call.tool.id === tool.id);
-  const choices = parameter.isRequired ? parameter.choices : [undefined, ...parameter.choices];
-  return choices.map((argument) => {
-    const text = argument === undefined ? undefined : textOf(argument);
-    const example = new Example('choice', parameter.id);
-    example.own('choice', parameter.choices.indexOf(argument), 3);
-    example.shared('same as last', lastCall ? Number(lastCall.texts.get(parameter.id) === text) : -1, 2);
-    if (text !== undefined) example.shared('said', session.values.get(text)?.places[0].moment.turn === session.turn, 2);
-    return { text, argument, example, probability: 0 };
-  });
-}
-
-function valueOptions(model: Model, session: Session, tool: Tool, parameter: Parameter, values: Value[]): Option[] {
-  const offered = new Set(parameter.choices.map(textOf));
-  const lists = listsOf(values, parameter);
-  return values.flatMap((value) => {
-    const argument = argumentFor(parameter, value);
-    if (argument === undefined || offered.has(value.text)) return [];
-    const example = describe(model, session, tool, parameter, value, lists);
-    return { text: value.text, argument, value, example, probability: 0 };
-  });
-}
-
-/** The value written as the parameter's type demands, or undefined if it cannot be. */
-function argumentFor({ type, itemType }: Parameter, { text, places }: Value): unknown {
-  const as = (wanted: string | undefined) => {
-    if (wanted === 'string') return text;
-    if (wanted === 'number' || wanted === 'integer') {
-      const number = Number(text);
-      return String(number) === text && (wanted === 'number' ? Number.isFinite : Number.isInteger)(number)
-        ? number
-        : undefined;
+/** Whether the user named a field beside the value. */
+function addMentions(example: Example, session: Session, places: Seen[], isUsed: boolean, strength: number): void {
+  let ever = 0;
+  let now = 0;
+  for (const { labels } of places) {
+    for (const { field, words } of labels) {
+      const share = shareOf(words, (word) => session.userWords.has(word));
+      if (share < 0.5) continue;
+      ever = Math.max(ever, share);
+      now = Math.max(now, session.shareInLastMessage(words));
+      example.own('mentioned field', field, share * strength);
     }
-    const value = places[0].isJson ? JSON.parse(text) : text;
-    return !wanted || typeof value === wanted ? value : undefined;
-  };
-  if (type !== 'array') return as(type);
-  if (places[0].isJson && text.startsWith('[')) return JSON.parse(text);
-  const item = as(itemType);
-  return item === undefined ? undefined : [item];
+  }
+  example.prior += ever;
+  example.shared('mentioned', isUsed, 2 * ever ** 2);
+  example.shared('just mentioned', isUsed, now ** 2);
 }
 
-interface ListEntry {
-  place: Seen;
-  usedAt: number | undefined;
+/** How many unused values stand before this one in a list, and whether it is next after a used one. */
+function addListPosition(example: Example, session: Session, places: Seen[], lists: Lists, strength: number): void {
+  let bestRank = Infinity;
+  for (const { source, moment, position } of places) {
+    const list = lists.get(source);
+    if (!list) continue;
+    let rank = 0;
+    for (const { place, usedAt } of list) {
+      if (place.moment !== moment || place.position >= position) continue;
+      if (usedAt === undefined) rank++;
+      else if (place.position === position - 1) example.shared('follows', usedAt === session.step - 1, strength);
+    }
+    example.own('rank in source', mix(source, bucket(rank)), strength);
+    bestRank = Math.min(bestRank, rank);
+  }
+  if (bestRank === Infinity) return;
+  example.prior -= Math.log(1 + bestRank) / 2;
+  example.shared('rank', bucket(bestRank));
 }
 
-/** The candidates that each source gave, with when each was used. */
-function listsOf(values: Value[], parameter: Parameter): Map<number, ListEntry[]> {
-  const lists = new Map<number, ListEntry[]>();
-  for (const value of values) {
+/** Only sources that have fed the parameter count: a place in an unrelated list says nothing. */
+function listsOf(model: Model, parameter: Parameter, candidates: Candidate[]): Lists {
+  const lists: Lists = new Map();
+  for (const { value } of candidates) {
     for (const place of value.places) {
+      if (!hasFed(model, parameter, place.source)) continue;
       const list = lists.get(place.source) ?? [];
       list.push({ place, usedAt: value.uses?.get(parameter.id) });
       lists.set(place.source, list);
@@ -137,79 +144,21 @@ function listsOf(values: Value[], parameter: Parameter): Map<number, ListEntry[]
   return lists;
 }
 
-function describe(
-  model: Model,
-  session: Session,
-  tool: Tool,
-  parameter: Parameter,
-  value: Value,
-  lists: Map<number, ListEntry[]>,
-): Example {
-  const example = new Example('value', parameter.id, -1);
-  const usedAt = value.uses?.get(parameter.id);
-  const isUsed = usedAt !== undefined;
-  const shape = Math.log(shapeFit(model, parameter, value) + 0.02);
-  const source = Math.log(sourceFit(model, parameter, value) + 0.05);
-  example.prior += shape * 0.7 + source * 0.5 - (isUsed ? 1 : 0);
-  example.shared('v bias');
-  example.shared('v shape fit', 0, shape / 2);
-  example.shared('v source fit', 0, source / 2);
-  example.own('v shape', value.places[0].shape);
-  example.shared('v used', isUsed, 2);
-  if (isUsed) {
-    const lastCall = session.calls.findLast((call) => call.tool.id === tool.id);
-    example.shared('v used last', lastCall?.step === usedAt);
-  }
-  for (const other of value.uses?.keys() ?? []) if (other !== parameter.id) example.own('v used for', other);
-  example.shared('v age', bucket(session.step - value.places[0].moment.step));
+/** The value written as the parameter's type demands, or undefined if it cannot be. */
+function argumentFor({ type, itemType }: Parameter, { text, places: [{ isJson }] }: Value): unknown {
+  if (type !== 'array') return convert(text, isJson, type);
+  if (isJson && text.startsWith('[')) return JSON.parse(text);
+  const item = convert(text, isJson, itemType);
+  return item === undefined ? undefined : [item];
+}
 
-  const said = value.places.find(({ moment }) => moment.origin === 'user');
-  example.shared('v said', mix(said ? Math.min(2, session.turn - said.moment.turn) : -1, Number(isUsed)));
-  let nameMatch = 0;
-  let mention = 0;
-  let mentionNow = 0;
-  let bestRank = Infinity;
-  const weight = 1 / Math.sqrt(value.places.length);
-  for (const place of value.places) {
-    example.own('v source', place.source, weight);
-    if (place.moment.origin === 'arguments') continue;
-    nameMatch = Math.max(
-      nameMatch,
-      shareOf(parameter.words, (word) => place.name.includes(word)),
-    );
-    for (const [index, token] of place.neighbours?.entries() ?? [])
-      example.own('v neighbour', mix(index, token), weight);
-    if (place.neighbours) {
-      example.own('v neighbours', mix(place.neighbours[0], place.neighbours[2]), weight);
-      for (const word of place.name) example.own('v before', word, weight / 2);
-    }
-    for (const { field, words } of place.labels) {
-      const ever = shareOf(words, (word) => session.userWords.has(word));
-      if (ever < 0.5) continue;
-      const now = shareOf(words, (word) => session.userWords.get(word) === session.turn);
-      mention = Math.max(mention, ever);
-      mentionNow = Math.max(mentionNow, now);
-      example.own('v label', field, ever * weight);
-    }
-    if (!isUsed && countOf(model, mix(parameter.id, place.source))) {
-      const list = (lists.get(place.source) ?? []).filter((entry) => entry.place.moment === place.moment);
-      const rank = list.filter((entry) => entry.usedAt === undefined && entry.place.position < place.position).length;
-      const previous = list.find((entry) => entry.place.position === place.position - 1);
-      bestRank = Math.min(bestRank, rank);
-      example.own('v source rank', mix(place.source, bucket(rank)), weight);
-      if (previous?.usedAt !== undefined) example.shared('v follows', previous.usedAt === session.step - 1, weight);
-      example.shared('v list size', bucket(list.length), weight);
-      example.shared(
-        'v last in list',
-        list.every((entry) => entry.place.position <= place.position),
-        weight,
-      );
-    }
+function convert(text: string, isJson: boolean, type: string | undefined): unknown {
+  if (type === 'string') return text;
+  if (type === 'number' || type === 'integer') {
+    const number = Number(text);
+    const isOfType = type === 'number' ? Number.isFinite(number) : Number.isInteger(number);
+    return isOfType && String(number) === text ? number : undefined;
   }
-  example.prior += nameMatch * 1 + mention * 1 - (bestRank < Infinity ? Math.log(1 + bestRank) * 0.5 : 0);
-  example.shared('v name match', 0, nameMatch);
-  example.shared('v mention', isUsed, mention ** 2 * 2);
-  example.shared('v mention now', isUsed, mentionNow ** 2);
-  if (bestRank < Infinity) example.shared('v rank', bucket(bestRank));
-  return example;
+  const value: unknown = isJson ? JSON.parse(text) : text;
+  return !type || typeof value === type ? value : undefined;
 }

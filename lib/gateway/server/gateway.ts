@@ -41,7 +41,7 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
     try {
       if (isNewTurn && options.autoSwap) live.applyPending();
     } catch (error) {
-      report(`could not take up the active model: ${messageOf(error)}`);
+      report(`could not swap models: ${messageOf(error)}`);
     }
   };
   const tools = gatewayTools({ predictor, live, notices, onPredict });
@@ -77,9 +77,10 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
 
   await Promise.race([server.closed, options.stopped]);
   options.input.destroy();
+  const upstreamClosed = upstream?.close();
   predictor.endAllSessions();
   live.save();
-  await upstream?.close();
+  await upstreamClosed;
 }
 
 function textOf({ content, structuredContent }: McpResult): string {

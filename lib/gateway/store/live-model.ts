@@ -25,7 +25,7 @@ export class LiveModel {
     this.#report = report;
     try {
       this.name = readSelection(report).name;
-      this.#load(this.name);
+      this.#use(this.name, readState(modelPath(this.name), MODEL_FORMAT, report));
     } catch (error) {
       report(`could not load the model ${this.name}: ${messageOf(error)}`);
     }
@@ -59,8 +59,10 @@ export class LiveModel {
   applyPending(): void {
     const { name } = readSelection(this.#report);
     if (name === this.name) return;
+    const stored = readState(modelPath(name), MODEL_FORMAT, this.#report);
+    if (!stored) throw new Error(`the active model ${name} is missing or was set aside, so ${this.name} stays in use`);
     this.save();
-    this.#load(name);
+    this.#use(name, stored);
   }
 
   switchTo(name: string): void {
@@ -68,9 +70,9 @@ export class LiveModel {
     this.applyPending();
   }
 
-  #load(name: string): void {
-    this.#base = readState(modelPath(name), MODEL_FORMAT, this.#report);
-    this.model = this.#base ? decodeModel(this.#base) : emptyModel(this.model.salt);
+  #use(name: string, stored: StoredModel | undefined): void {
+    if (stored) this.model = decodeModel(stored);
+    this.#base = stored;
     this.name = name;
   }
 
