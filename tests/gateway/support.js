@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
 import { scratch } from '../support/scratch.js';
@@ -36,10 +37,10 @@ export function runCli(home, args, { env, input } = {}) {
 }
 
 /** A bridge to a new gateway, whose `ask` gives a tool's structured answer or throws its error. */
-export function startGateway(home, { args = [], upstream, ...options } = {}) {
+export function startGateway(home, { flags = [], upstream, ...options } = {}) {
   const bridge = spawnBridge({
     command: process.execPath,
-    args: [cliPath, 'gateway', ...args],
+    args: [cliPath, 'gateway', ...flags],
     env: { DSH_HOME: home, ...(upstream && { DSH_SLIPSTREAM_UPSTREAM: JSON.stringify(upstream) }) },
     ...options,
   });
@@ -49,6 +50,14 @@ export function startGateway(home, { args = [], upstream, ...options } = {}) {
     return structuredContent;
   };
   return { ...bridge, ask };
+}
+
+/** Like `startGateway`, with `tools` registered, and closed when the test ends. */
+export async function gatewayFor(t, home, tools, options) {
+  const gateway = startGateway(home, options);
+  t.after(gateway.close);
+  await gateway.ask('gw_register_tools', { tools });
+  return gateway;
 }
 
 /** Drives one trace through a gateway as the plugin does, and returns the predictions of each step. */
@@ -86,4 +95,12 @@ export function seededRandom(seed) {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
     return state / 2 ** 32;
   };
+}
+
+/** Polls until `isDone` holds, and gives up after half a minute. */
+export async function until(isDone) {
+  for (let tries = 0; !(await isDone()); tries++) {
+    if (tries === 1500) throw new Error(`still not true: ${isDone}`);
+    await delay(20);
+  }
 }

@@ -2,7 +2,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { type Format, readState, statePath, writeState } from '../../common/files.ts';
 import { isRecord } from '../../common/values.ts';
-import type { Model } from '../predictor/model.ts';
+import { emptyModel, type Model } from '../predictor/model.ts';
+import { withLock } from './lock.ts';
 import { decodeModel, encodeModel, MODEL_FORMAT } from './model-format.ts';
 
 export type Report = (line: string) => void;
@@ -33,7 +34,10 @@ export function readSelection(report: Report): Selection {
 /** Makes a stored model the active one. Throws, changing nothing, if it is not stored or cannot be used. */
 export function selectModel(name: string, report: Report): void {
   const stored = storedModelNames();
-  if (!stored.includes(name)) {
+  // The default model has no file until a gateway has run, and going back to it must work all the same.
+  if (name === DEFAULT_MODEL && !stored.includes(name)) {
+    withLock(modelPath(name), () => readModel(name, report) ?? writeModel(name, emptyModel()));
+  } else if (!stored.includes(name)) {
     throw new Error(`no stored model is named ${JSON.stringify(name)}; stored: ${stored.join(', ') || 'none'}`);
   }
   if (!readModel(name, report)) throw new Error(`the model ${name} is damaged or in another format, and was set aside`);
