@@ -1,8 +1,12 @@
 /** `dsh-slipstream gateway`: the prediction sidecar, as an MCP server on stdio. */
 import { parseArgs } from 'node:util';
+import { setFlagsFromString } from 'node:v8';
 import { runGateway } from '../gateway/server/gateway.ts';
 import { parseUpstream, UPSTREAM_VARIABLE } from '../gateway/server/upstream.ts';
 import { type Command, UsageError } from './command.ts';
+
+/** Left alone, V8 lets a busy gateway's garbage grow to 250 MB before it collects. These hold the process near 100. */
+const SMALL_HEAP_FLAGS = '--semi-space-growth-factor=1 --heap-growing-percent=50';
 
 export const gateway: Command = {
   usage: '[--predictor learned|markov] [--no-auto-swap]',
@@ -17,6 +21,7 @@ export const gateway: Command = {
       throw new UsageError(`--predictor must be learned or markov, received ${JSON.stringify(predictor)}`);
     }
     const upstream = process.env[UPSTREAM_VARIABLE];
+    setFlagsFromString(SMALL_HEAP_FLAGS);
     // A parent that has died must not stop the last save by way of a broken stderr.
     process.stderr.on('error', () => {});
     await runGateway({

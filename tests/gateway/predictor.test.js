@@ -250,6 +250,17 @@ test('a session is bounded in size, and keeps its newest values', () => {
   assert.ok(session.values.has('v5999'));
 });
 
+test("one tool's long results do not push out another's values", () => {
+  const predictor = trained();
+  const { events, loans } = librarySession(99);
+  const pages = Array.from({ length: 10 }, (_, page) => {
+    const lines = Array.from({ length: 200 }, (_, line) => `x${page}_${line} Y${page}.${line} z-${page}-${line}`);
+    return call('read_file', {}, lines.join('\n'));
+  });
+  const steps = run(predictor, [...events.slice(0, 3), step(...pages, events[3].calls[0]), step()]);
+  assert.deepEqual(steps.at(-1)[0], { tool: 'get_loan', arguments: { number: loans[1] } });
+});
+
 test('huge and odd results give a bounded number of short values', () => {
   const results = [
     JSON.stringify(Array.from({ length: 200_000 }, (_, id) => ({ id, name: `item-${id}` }))),

@@ -3,7 +3,7 @@
 /** Below this a guess is never made. */
 const LOWEST_BAR = 0.02;
 /** Guesses this likely keep to the budget by themselves. */
-const HIGHEST_BAR = 1 / 3;
+const HIGHEST_BAR = 0.5;
 /** Wasted guesses that one hit pays for. */
 const WASTE_PER_HIT = 1.8;
 /** The credit or debt, in wasted guesses, that is remembered. */

@@ -1,7 +1,7 @@
 /** What one conversation has shown so far. It lives in memory only, and is bounded. */
 import type { Tool } from './catalog.ts';
 import { mix } from './hash.ts';
-import { type Sighting, sightingsInMessage, USER } from './sightings.ts';
+import { ARGUMENT, type Sighting, sightingsInMessage, USER } from './sightings.ts';
 import { shareOf, wordsOf } from './words.ts';
 
 const MAX_VALUES = 1000;
@@ -25,6 +25,8 @@ export interface Value {
   text: string;
   /** The newest sighting from each source, newest first. */
   places: [Seen, ...Seen[]];
+  /** The tool that first showed it, or the user. */
+  supplier: number;
   /** The first step that could have used it. */
   since: number;
   /** The step at which each parameter was last given this value. */
@@ -57,8 +59,9 @@ export interface ObservedCall {
 export class Session {
   step = 0;
   turn = 0;
-  /** Least recently seen first. */
   readonly values = new Map<string, Value>();
+  /** Each supplier's values, least recently seen first. */
+  readonly #supplies = new Map<number, Set<string>>();
   readonly calls: PastCall[] = [];
   /** The last two events, newest first: a user message, or a tool with how it ended. */
   events: [number, number] = [0, 0];
@@ -74,14 +77,14 @@ export class Session {
     const fresh = sightings.filter(({ text, neighbours }) => neighbours && !this.values.has(text));
     this.message = { words, shapes: [...new Set(fresh.map(({ shape }) => shape))], step: this.step };
     for (const word of words) setNewest(this.userWords, word, this.turn, MAX_WORDS);
-    this.#remember(sightings, 'user');
+    this.#remember(sightings, 'user', USER);
     this.#note(USER);
   }
 
   endStep(observed: ObservedCall[]): void {
     for (const { call, inArguments, inResult } of observed) {
-      this.#remember(inResult, 'result');
-      this.#remember(inArguments, 'arguments');
+      this.#remember(inResult, 'result', call.tool.id);
+      this.#remember(inArguments, 'arguments', ARGUMENT);
       for (const [parameter, text] of call.texts) {
         const value = this.values.get(text);
         if (value) value.uses = (value.uses ?? new Map()).set(parameter, this.step);
@@ -102,7 +105,7 @@ export class Session {
     this.events = [event, this.events[0]];
   }
 
-  #remember(sightings: Sighting[], origin: Moment['origin']): void {
+  #remember(sightings: Sighting[], origin: Moment['origin'], shownBy: number): void {
     const moment = { step: this.step, turn: this.turn, origin };
     for (const sighting of sightings) {
       const { text, source } = sighting;
@@ -110,7 +113,26 @@ export class Session {
       const others = known?.places.filter((place) => place.source !== source) ?? [];
       const places: Value['places'] = [seenAt(sighting, moment), ...others.slice(0, MAX_PLACES_PER_VALUE - 1)];
       const since = known?.since ?? (origin === 'user' ? this.step : this.step + 1);
-      setNewest(this.values, text, { text, places, since, uses: known?.uses }, MAX_VALUES);
+      const supplier = known?.supplier ?? shownBy;
+      this.values.set(text, { text, places, supplier, since, uses: known?.uses });
+      const supply = this.#supplies.get(supplier) ?? new Set();
+      supply.delete(text);
+      this.#supplies.set(supplier, supply.add(text));
+    }
+    this.#makeRoom();
+  }
+
+  /** The largest supplier gives way, so that reading a few long files does not push out a short list of ids. */
+  #makeRoom(): void {
+    while (this.values.size > MAX_VALUES) {
+      const [supplier, supply] = [...this.#supplies].reduce((a, b) => (b[1].size > a[1].size ? b : a));
+      let excess = Math.min(this.values.size - MAX_VALUES, Math.ceil(supply.size / 8));
+      for (const text of supply) {
+        if (excess-- === 0) break;
+        supply.delete(text);
+        this.values.delete(text);
+      }
+      if (!supply.size) this.#supplies.delete(supplier);
     }
   }
 }

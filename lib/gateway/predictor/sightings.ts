@@ -52,7 +52,7 @@ export interface Sighting {
 type Place = Pick<Sighting, 'source'> & Partial<Pick<Sighting, 'name' | 'neighbours' | 'labels'>>;
 
 export const USER = hashText('user');
-const ARGUMENT = hashText('argument');
+export const ARGUMENT = hashText('argument');
 const ANY = hashText('*');
 const KEY = hashText('key');
 
