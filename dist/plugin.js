@@ -40,9 +40,9 @@ join(`
 name);if(!tool)throw unknownTool(agent,target.name);if(others.length){let names=[tool,...others].map(({name:name3})=>name3);throw new Error(`Several tools are called "${target.name}". Use a full name:\
  ${names.join(", ")}.`)}if(!isRecord(target.arguments))throw new Error(`"arguments" must be an object.
 ${schemaText(tool)}`);let{callId,rootCallId,parent,signal}=exec,inner={callId,rootCallId,parent,signal,agent,name:tool.name,arguments:target.arguments},result=await executeTool(feature.ctx,inner);if(result.
-isError)failures.set(exec,result);else for(let context of result.additionalContexts??[])exec.deferContext(context);return result.concludesTurn&&exec.concludeTurn(),result.content},act=(args,exec)=>{let{
-action,query,groups}=isRecord(args)?args:{},agent=exec.agent;if(action==="call")return call(agent,exec);if(action==="find")return textBlocks(find(agent,query));if(action==="status")return textBlocks(gate.
-status(agent).groups.map(groupLine).join(`
+isError)failures.set(exec,result);else for(let context of result.additionalContexts??[])exec.deferContext?.(context);return result.concludesTurn&&exec.concludeTurn?.(),result.content},act=(args,exec)=>{
+let{action,query,groups}=isRecord(args)?args:{},agent=exec.agent;if(action==="call")return call(agent,exec);if(action==="find")return textBlocks(find(agent,query));if(action==="status")return textBlocks(
+gate.status(agent).groups.map(groupLine).join(`
 `)||"No groups.");if(action!=="park"&&action!=="mount")throw new Error(`"action" must be one of ${ACTIONS.join(", ")}.`);let names=[groups??[]].flat();if(!isTextList(names))throw new Error('"groups" m\
 ust be a list of group names.');return textBlocks(gate.move(agent,action,names))},isForwarding=exec=>!!writtenTarget(exec)&&!!exec.agent&&catalog.definition(exec.agent,GATE_TOOL)?.parameters===PARAMETERS;
 return feature.around("tools/pre-execute","outer",(exec,next)=>isForwarding(exec)?{kind:"allow"}:next()),feature.around("tools/execute","outer",async(exec,next)=>{let result=await next();return failures.
@@ -227,7 +227,7 @@ exec,early),early};return feature.around("tools/pre-execute","outer",async(exec,
 get(request.callId)?.abandon(),"cancelled"):next()),feature.around("tools/execute","outer",async(exec,next)=>{let own=running.get(exec.callId);if(own){let span={start:performance.now()};return Object.
 assign(own,{exec,span}),next().finally(()=>{span.end=performance.now()})}let early=claims.get(exec);if(!early||!exec.agent)return next();catalog.definition(exec.agent,exec.name)!==early.definition?early.
 drop():early.isClaimed=!0;let result=early.isClaimed&&await early.result;return!result||!early.exec||!early.span?next():(bodyOwners.set(exec,early.exec),stepOf(exec.agent)?.runs.push({callId:exec.callId,
-name:exec.name,...early.span}),result.concludesTurn&&exec.concludeTurn(),result)}),feature.around("tools/post-execute","outer",(exec,result,next)=>{let own=running.get(exec.callId);return own?(own.unreviewed=
+name:exec.name,...early.span}),result.concludesTurn&&exec.concludeTurn?.(),result)}),feature.around("tools/post-execute","outer",(exec,result,next)=>{let own=running.get(exec.callId);return own?(own.unreviewed=
 result,{kind:"block",feedback:textBlocks(NOT_YET)}):next()}),start}function deferred(){let resolve2;return{promise:new Promise(settle=>{resolve2=settle}),resolve:resolve2}}import{hiddenTools}from"./index.js";var MAX_LISTED_CHARACTERS=8e3;function describeGate(state,groups,allowsDirectCalls){let listings=state.parked.toSorted().flatMap(group2=>{let names=hiddenTools({...state,
 parked:[group2]},groups).map(({name:name3})=>name3);if(!groups.has(group2))return[];let prefix=`mcp__${group2}__`;return{line:`${group2}: ${names.map(name3=>name3.startsWith(prefix)?name3.slice(prefix.
 length):name3).sort().join(" ")}`.trimEnd(),counted:`${group2} (${names.length} tools)`}});if(!listings.length)return"Parks (hides) or mounts (shows) groups of tools. All groups are mounted.";let excess=listings.
@@ -364,8 +364,8 @@ callTimeoutMs},home={DSH_HOME:dshHome()};if(sidecar)return{...sidecar,...timeout
 args:[cli,"gateway","--predictor",predictor,...autoModelSwap?[]:["--no-auto-swap"]],env:{...home,...upstream&&{DSH_SLIPSTREAM_UPSTREAM:JSON.stringify({...upstream,...timeouts})}},...timeouts}}function installSidecarTools(feature,prefix,sidecar){let registered=new Map,listed="",syncing=Promise.resolve(),unregisterAll=()=>{for(let unregister of registered.values())unregister();registered.clear()},
 define=tool=>({name:(prefix+tool.name).replace(/[^\w-]/g,"_").slice(0,64),description:tool.description??"",parameters:tool.inputSchema,annotations:tool.annotations,output:{schema:{type:"object",properties:{
 content:{type:"array",items:{}},structuredContent:{}}},render:(_args,value)=>textBlocks(describe(value))},async execute(given,{agent,signal}){let bridge=sidecar.bridge();if(!bridge)throw new Error(`th\
-e sidecar is ${sidecar.state()}`);let args=isRecord(given)?given:{},session=tool.name.startsWith("gw_")&&"session_id"in args&&{session_id:agent?.id},{isError,content=[],structuredContent}=await bridge.
-callTool(tool.name,{...args,...session},signal);if(isError)throw new Error(describe({content}));return structuredContent===void 0?{content}:{content,structuredContent}}}),sync=async bridge=>{let tools=await bridge.
+e sidecar is ${sidecar.state()}`);let args=isRecord(given)?given:{},session={session_id:agent?.id},own=tool.name.startsWith("gw_")&&"session_id"in args?{...args,...session}:args,{isError,content=[],structuredContent}=await bridge.
+callTool(tool.name,own,signal,session);if(isError)throw new Error(describe({content}));return structuredContent===void 0?{content}:{content,structuredContent}}}),sync=async bridge=>{let tools=await bridge.
 listTools().catch(()=>{});if(!(!tools||JSON.stringify(tools)===listed||!feature.isActive())){listed=JSON.stringify(tools),unregisterAll();for(let definition of tools.map(define))try{registered.set(definition.
 name,feature.ctx.tools.register(definition))}catch(error){warn(feature.ctx,`left out the sidecar's ${definition.name} (try prefetch.toolPrefix): ${messageOf(error)}`)}}};return sidecar.onTools(bridge=>{
 syncing=syncing.then(()=>feature.guard(sync)(bridge))}),feature.onStop(unregisterAll),sidecar.bridge(),{ready:syncing,has:name3=>registered.has(name3)}}function describe({content}){let blocks=content.

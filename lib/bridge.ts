@@ -38,8 +38,8 @@ export interface Bridge {
   /** Resolves with the reason once the child has gone. Never rejects. */
   readonly closed: Promise<Error>;
   listTools(): Promise<McpTool[]>;
-  /** A tool's own failure resolves, with `isError`. */
-  callTool(name: string, args?: object, signal?: AbortSignal): Promise<McpResult>;
+  /** A tool's own failure resolves, with `isError`. `meta` is sent as the request's `_meta`. */
+  callTool(name: string, args?: object, signal?: AbortSignal, meta?: object): Promise<McpResult>;
   /** Closes stdin, then sends SIGTERM and SIGKILL a second apart. Resolves when the child has gone. */
   close(): Promise<void>;
 }
@@ -74,6 +74,7 @@ export function spawnBridge(options: BridgeOptions): Bridge {
   let partialLine = '';
   let stderrTail = '';
   let failure: Error | undefined;
+  let hasExited = false;
 
   const errorOf = (problem: string) => new Error(`MCP server ${command} ${problem}`);
   const send = (message: object) => failure || child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
@@ -88,6 +89,7 @@ export function spawnBridge(options: BridgeOptions): Bridge {
     const end = (problem: string) => resolve(fail(errorOf(`${problem}\n${stderrTail}`.trim())));
     child.on('error', (error) => end(`could not start: ${error.message}`));
     child.on('exit', (code, signal) => {
+      hasExited = true;
       const exited = () => {
         clearTimeout(timer);
         child.stdout.destroy();
@@ -100,12 +102,19 @@ export function spawnBridge(options: BridgeOptions): Bridge {
     });
   });
 
+  // Not `child.kill`, which on Deno sends only the first signal.
+  const kill = (signal: string) => {
+    try {
+      if (child.pid && !hasExited) process.kill(child.pid, signal);
+    } catch {
+      // It has just gone.
+    }
+  };
+
   const close = async (reason = errorOf('was closed')) => {
     fail(reason);
     child.stdin.end();
-    const timers = (['SIGTERM', 'SIGKILL'] as const).map((signal, earlier) =>
-      setTimeout(() => child.kill(signal), 1000 + 1000 * earlier),
-    );
+    const timers = ['SIGTERM', 'SIGKILL'].map((signal, earlier) => setTimeout(kill, 1000 + 1000 * earlier, signal));
     await closed;
     timers.forEach(clearTimeout);
   };
@@ -173,14 +182,14 @@ export function spawnBridge(options: BridgeOptions): Bridge {
     pid: child.pid,
     closed,
     listTools: () => ready.then(() => listAllTools((params) => request('tools/list', params))),
-    callTool: (name, args = {}, signal) =>
+    callTool: (name, args = {}, signal, meta) =>
       new Promise((resolve, reject) => {
         // An abort must not wait for a slow handshake.
         const abort = () => reject(signal?.reason);
         signal?.throwIfAborted();
         signal?.addEventListener('abort', abort);
         ready
-          .then(() => request<McpResult>('tools/call', { name, arguments: args }, signal))
+          .then(() => request<McpResult>('tools/call', { name, arguments: args, _meta: meta }, signal))
           .then(resolve, reject)
           .finally(() => signal?.removeEventListener('abort', abort));
       }),

@@ -44,9 +44,10 @@ export interface CallInput {
   parent?: symbol;
 }
 
+/** dsh promises these two only to a tool's body. */
 export interface Exec extends CallInput {
-  deferContext(message: Message): void;
-  concludeTurn(): void;
+  deferContext?(message: Message): void;
+  concludeTurn?(): void;
 }
 
 export interface ToolResult {

@@ -8,7 +8,7 @@ export const PROJECT = fileURLToPath(new URL('../..', import.meta.url));
 const HOST = join(PROJECT, 'tests/host');
 export const MODULES = join(HOST, 'node_modules');
 export const NODE = join(MODULES, 'node/bin/node');
-/** SLIPSTREAM_TEST_HOST names another folder with a lockfile, such as tests/host/rc6. */
+/** SLIPSTREAM_TEST_HOST names a folder whose lockfile pins another dsh. */
 const DSH_HOST = process.env.SLIPSTREAM_TEST_HOST ?? HOST;
 export const DSH = join(DSH_HOST, 'node_modules/@deepseek-ai/dsh/lib/bin.js');
 

@@ -39,8 +39,8 @@ export interface Bridge {
     /** Resolves with the reason once the child has gone. Never rejects. */
     readonly closed: Promise<Error>;
     listTools(): Promise<McpTool[]>;
-    /** A tool's own failure resolves, with `isError`. */
-    callTool(name: string, args?: object, signal?: AbortSignal): Promise<McpResult>;
+    /** A tool's own failure resolves, with `isError`. `meta` is sent as the request's `_meta`. */
+    callTool(name: string, args?: object, signal?: AbortSignal, meta?: object): Promise<McpResult>;
     /** Closes stdin, then sends SIGTERM and SIGKILL a second apart. Resolves when the child has gone. */
     close(): Promise<void>;
 }

@@ -1,6 +1,6 @@
 /** The gateway: puts the predictor, its stored model and an optional upstream server behind one MCP server. */
 import type { Readable, Writable } from 'node:stream';
-import type { BridgeOptions, McpResult } from '../../../mod.ts';
+import type { BridgeOptions, McpResult, McpTool } from '../../../mod.ts';
 import { messageOf } from '../../common/values.ts';
 import { Predictor, type PredictorKind } from '../predictor/predictor.ts';
 import { LiveModel } from '../store/live-model.ts';
@@ -32,8 +32,21 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
   };
   const live = new LiveModel(report);
   const predictor = new Predictor(live, { kind: options.predictor });
+  let hasClientCatalog = false;
+  // Until a client sends a catalog, the upstream's tools are the catalog. The gateway itself runs no guess.
+  const listed = (proxied: McpTool[]) => {
+    if (hasClientCatalog) return;
+    predictor.catalog.replace(
+      proxied.map(({ name, inputSchema, annotations }) => ({
+        name,
+        parameters: inputSchema,
+        prefetch: annotations?.readOnlyHint === true,
+      })),
+    );
+  };
   const upstream =
-    options.upstream && new Upstream(options.upstream, { report, toolsChanged: () => server.notifyToolsChanged() });
+    options.upstream &&
+    new Upstream(options.upstream, { report, listed, toolsChanged: () => server.notifyToolsChanged() });
   let lastSession = 'default';
 
   const onPredict = (sessionId: string, isNewTurn: boolean) => {
@@ -68,6 +81,7 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
       },
       callTool(request) {
         live.saveSoon();
+        hasClientCatalog ||= request.name === 'gw_register_tools';
         return ownTool(request.name)?.call(request.args) ?? proxy(request);
       },
     },

@@ -36,6 +36,8 @@ export function parseUpstream(json: string): BridgeOptions {
 }
 
 export interface UpstreamEvents {
+  /** Every list, the first included. */
+  listed(tools: McpTool[]): void;
   toolsChanged(): void;
   report(line: string): void;
 }
@@ -96,6 +98,7 @@ export class Upstream {
       .then(async () => {
         const tools = (await this.#bridge?.listTools()) ?? [];
         this.#tools = tools.filter((tool) => typeof tool?.name === 'string');
+        this.#events.listed(this.#tools);
         if (this.#toolsWereListed) this.#events.toolsChanged();
       })
       .catch((error) => this.#report(error));

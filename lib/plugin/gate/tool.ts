@@ -80,8 +80,8 @@ export function installGateTool(feature: Feature, gate: Gate, guidanceFor: Guida
     const inner = { callId, rootCallId, parent, signal, agent, name: tool.name, arguments: target.arguments };
     const result = await executeTool(feature.ctx, inner);
     if (result.isError) failures.set(exec, result);
-    else for (const context of result.additionalContexts ?? []) exec.deferContext(context);
-    if (result.concludesTurn) exec.concludeTurn();
+    else for (const context of result.additionalContexts ?? []) exec.deferContext?.(context);
+    if (result.concludesTurn) exec.concludeTurn?.();
     return result.content;
   };
 

@@ -35,13 +35,10 @@ export function installSidecarTools(feature: Feature, prefix: string, sidecar: S
       const bridge = sidecar.bridge();
       if (!bridge) throw new Error(`the sidecar is ${sidecar.state()}`);
       const args = isRecord(given) ? given : {};
+      const session = { session_id: agent?.id };
       // The model must not be able to name another session.
-      const session = tool.name.startsWith('gw_') && 'session_id' in args && { session_id: agent?.id };
-      const {
-        isError,
-        content = [],
-        structuredContent,
-      } = await bridge.callTool(tool.name, { ...args, ...session }, signal);
+      const own = tool.name.startsWith('gw_') && 'session_id' in args ? { ...args, ...session } : args;
+      const { isError, content = [], structuredContent } = await bridge.callTool(tool.name, own, signal, session);
       if (isError) throw new Error(describe({ content }));
       return structuredContent === undefined ? { content } : { content, structuredContent };
     },

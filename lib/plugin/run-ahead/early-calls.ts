@@ -176,7 +176,7 @@ export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared)
     if (!result || !early.exec || !early.span) return next();
     bodyOwners.set(exec, early.exec);
     stepOf(exec.agent)?.runs.push({ callId: exec.callId, name: exec.name, ...early.span });
-    if (result.concludesTurn) exec.concludeTurn();
+    if (result.concludesTurn) exec.concludeTurn?.();
     return result;
   });
 

@@ -8,6 +8,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { scratch } from '../../support/scratch.js';
 import { until } from '../../support/waiting.js';
@@ -130,6 +131,8 @@ export async function boot(options = {}) {
     turn: async (responses, settings) => (await open()).turn(responses, settings),
     /** Rewrites our row, as a user would while dsh runs, and waits until it is loaded or gone. */
     async configure(row) {
+      // dsh's watcher drops a change that closely follows another.
+      await sleep(200);
       configure(row);
       await until(async () => (await inHost((host) => host.isLoaded())) === !row.disabled);
     },
