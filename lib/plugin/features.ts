@@ -4,18 +4,16 @@ import {
   type Agent,
   type Chunk,
   type Context,
-  listenersOf,
   type ModelRequest,
   missingApi,
   type Notifications,
   PACKAGE_NAME,
   type Waterfalls,
 } from './host.ts';
+import { createListeners, type Listeners, type Position } from './listeners.ts';
 
 export const SWITCHED_OFF = 'switched off in the config';
 
-/** `inner` listeners stay where they were registered. `outer` ones are kept in front of other plugins'. */
-type Position = 'inner' | 'outer';
 type Answer<Event extends keyof Waterfalls> = ReturnType<Waterfalls[Event]>;
 type Wrapper<Event extends keyof Waterfalls> = (
   ...args: [...Parameters<Waterfalls[Event]>, next: () => Promise<Answer<Event>>]
@@ -70,36 +68,18 @@ export function debug(line: string): void {
 }
 
 export function createFeatures(ctx: Context): Features {
-  type Listener = (...args: never[]) => unknown;
   const states = new Map<string, string | undefined>();
-  const outer = new Map<string, { listeners: Listener[]; disposers: (() => unknown)[] }>();
-
-  /** The feature installed first ends up outermost. */
-  const prepend = (event: string, added: Listener[] = []) => {
-    const current = outer.get(event);
-    for (const dispose of current?.disposers ?? []) dispose();
-    const listeners = [...(current?.listeners ?? []), ...added];
-    const disposers = listeners.toReversed().map((listener) => ctx.on(event, listener, { prepend: true }));
-    outer.set(event, { listeners, disposers });
-  };
-  const listen = (event: string, position: Position, listener: Listener) =>
-    position === 'outer' ? prepend(event, [listener]) : ctx.on(event, listener);
-
+  const listeners = createListeners(ctx);
   return {
     states,
-    stayOutermost() {
-      for (const [event, { listeners }] of outer) {
-        const front = listenersOf(ctx, event)?.slice(0, listeners.length);
-        if (!front?.every((fiber) => fiber === ctx.fiber)) prepend(event);
-      }
-    },
+    stayOutermost: listeners.stayOutermost,
     add(name, settings, needs, install, ...parts) {
       const missing = missingApi(ctx, needs);
       const reason = settings ? missing && `this dsh has no ${missing}` : SWITCHED_OFF;
       states.set(name, reason);
       debug(`${name}: ${reason ?? 'starting'}`);
       if (!settings || reason) return undefined;
-      const feature = createFeature(ctx, listen, (error) => {
+      const feature = createFeature(ctx, listeners, (error) => {
         states.set(name, `stopped after a fault: ${messageOf(error)}`);
         warn(ctx, `${name} ${states.get(name)}`);
       });
@@ -108,11 +88,8 @@ export function createFeatures(ctx: Context): Features {
   };
 }
 
-function createFeature(
-  ctx: Context,
-  listen: (event: string, position: Position, listener: (...args: never[]) => unknown) => void,
-  report: (error: unknown) => void,
-): Feature {
+function createFeature(ctx: Context, listeners: Listeners, report: (error: unknown) => void): Feature {
+  const { agents } = ctx;
   const cleanUps: (() => unknown)[] = [];
   let active = true;
 
@@ -158,19 +135,12 @@ function createFeature(
     guard,
     isActive: () => active,
     onStop: (cleanUp) => cleanUps.push(cleanUp),
-    on(event, listener) {
-      const guarded = guard(listener);
-      // A returned value would end a serial event early.
-      ctx.on(event, (...args: unknown[]) => void guarded(...(args as Parameters<typeof listener>)));
-    },
+    on: (event, listener) => listeners.observe(event, guard(listener)),
     onSession(types, listener) {
-      feature.on('session/event', (session, event) => {
-        const agent = types.includes(event.type) && ctx.agents.get(session.id);
-        if (agent) listener(agent, event.data);
-      });
+      for (const type of types) listeners.observeSession(type, guard(listener));
     },
     around(event, position, wrapper) {
-      listen(event, position, async (...args: unknown[]) => {
+      listeners.wrap(event, position, async (...args: unknown[]) => {
         const next = args.pop() as () => unknown;
         let downstream: Promise<unknown> | undefined;
         const proceed = () => {
@@ -190,10 +160,10 @@ function createFeature(
     },
     watchResponses(position, watch) {
       const open = guard((request: ModelRequest) => {
-        const agent = !request.purpose && request.sessionId && ctx.agents.get(request.sessionId);
+        const agent = !request.purpose && request.sessionId && agents.get(request.sessionId);
         return agent ? watch(agent, request) : undefined;
       });
-      listen('llm/stream', position, (request: ModelRequest, next: () => AsyncIterable<Chunk>) => {
+      listeners.wrap('llm/stream', position, (request: ModelRequest, next: () => AsyncIterable<Chunk>) => {
         const watcher = open(request);
         return watcher ? relay(next(), watcher) : next();
       });

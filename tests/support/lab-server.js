@@ -44,7 +44,7 @@ async function callTool(id, { name, arguments: args = {} }) {
   // A read sees the data as it was when the call arrived, so one that starts too early is stale.
   const early = READS[name]?.(args);
   const tool = catalog().find((entry) => entry.name === name);
-  const replay = tool?.replies?.[JSON.stringify(args)];
+  const replay = tool?.replies?.[JSON.stringify(Object.entries(args).sort())];
   const ms = args.ms ?? tool?.ms ?? 0;
   const cancelled = ms && (await sleep(ms, false, { signal: controller.signal }).catch(() => true));
   running.delete(id);

@@ -57,7 +57,8 @@ export function installGate(feature: Feature, config: GateConfig, shared: Shared
     const isUnchanged = `${layout.parked} ${layout.kept}` === `${gate.layout.parked} ${gate.layout.kept}`;
     const description = isUnchanged ? gate.layout.description : describe(layout, gate.groups);
     gate.layout = { ...layout, description };
-    store.save(agent.session.id, gate.layout);
+    // With nothing ever parked, the session's own log says all there is to say.
+    if (description) store.save(agent.session.id, gate.layout);
   };
   const describe = (layout: Omit<Layout, 'description'>, groups: Grouped) =>
     describeGate(layout, groups, allowsDirectParkedCalls(ctx));
