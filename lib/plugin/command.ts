@@ -61,7 +61,7 @@ export function createHandler(ctx: Context, parts: Parts, { catalog, effects, ta
       tally: tally(agent),
       gate: activeGate()?.status(agent),
       policy: otherPolicy(ctx, agent),
-      mcpTools: { all: mcpTools.length, listed: mcpTools.filter(({ name }) => effects.isListed(agent, name)).length },
+      mcpTools: mcpTools.map(({ name }) => ({ name, isListed: effects.isListed(agent, name) })),
       prefetch: (await parts.prefetch?.report()) ?? [],
     });
   };

@@ -13,8 +13,8 @@ export interface AgentTotals {
   hiddenMs: number;
   /** The newest steps of the last turn. */
   lastTurn: (StepMetrics & { lostPrefix: boolean })[];
-  /** Time spent in steps where unlisted MCP tools ran one after another. */
-  serialMs: number;
+  /** By tool, the time that unlisted MCP tools spent running one after another. */
+  serialMs: Map<string, number>;
   /** The tokens of the last request, which the next should find in the cache. */
   promptTokens: number;
 }
@@ -29,7 +29,8 @@ type Reading = Pick<StepMetrics, 'llmDurationMs' | 'ttftMs' | 'attempts' | 'tool
 export function installMetrics(feature: Feature, { effects, stepOf }: Shared): (agent: Agent) => AgentTotals {
   const readings = new WeakMap<Agent, Reading>();
   const totals = new Map<Measured, AgentTotals>();
-  const totalsOf = (agent: Agent) => totals.get(agent) ?? { hiddenMs: 0, lastTurn: [], serialMs: 0, promptTokens: 0 };
+  const totalsOf = (agent: Agent): AgentTotals =>
+    totals.get(agent) ?? { hiddenMs: 0, lastTurn: [], serialMs: new Map(), promptTokens: 0 };
 
   const publish = (agent: Measured, step: Step, reading: Reading) => {
     const metrics = summarize(step, reading);
@@ -42,7 +43,9 @@ export function installMetrics(feature: Feature, { effects, stepOf }: Shared): (
     if (total.lastTurn.push({ ...metrics, lostPrefix }) > STEPS_KEPT) total.lastTurn.shift();
     total.hiddenMs += metrics.hiddenByOverlapMs + metrics.hiddenByRunAheadMs;
     const unlisted = step.runs.filter(({ name }) => name.startsWith('mcp__') && !effects.isListed(agent, name));
-    if (unlisted.length > 1) total.serialMs += sum(unlisted.map(({ start, end = start }) => end - start));
+    for (const { name, start, end = start } of unlisted.length > 1 ? unlisted : []) {
+      total.serialMs.set(name, (total.serialMs.get(name) ?? 0) + end - start);
+    }
     agent.lastStepMetrics = metrics;
     try {
       feature.ctx.emit('agent/step-metrics', { ...metrics, agent, metrics });

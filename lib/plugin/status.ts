@@ -1,11 +1,11 @@
 /** The text of `/slipstream`, for a monospace box 98 wide whose first 95 characters show when it is closed. */
+import { groupTools } from '../../mod.ts';
 import { SWITCHED_OFF } from './features.ts';
 import type { Gate } from './gate/index.ts';
 import type { AgentTotals } from './metrics.ts';
 import type { OtherPolicy } from './policy.ts';
 import type { Tally } from './shared.ts';
 
-const HEADLINE_WIDTH = 95;
 const BAR_WIDTH = 40;
 const STEPS_SHOWN = 6;
 
@@ -16,27 +16,28 @@ export interface Status {
   tally: Tally;
   gate?: ReturnType<Gate['status']>;
   policy?: OtherPolicy;
-  mcpTools: { all: number; listed: number };
+  mcpTools: { name: string; isListed: boolean }[];
   prefetch: string[];
 }
 
 const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
+const isListed = (tool: Status['mcpTools'][number]) => tool.isListed;
 const count = (amount: number) => amount.toLocaleString('en-US');
 
 export function formatStatus(status: Status): string {
   const { totals, tally, gate, mcpTools } = status;
+  const serialMs = mcpTools.reduce((ms, tool) => ms + (isListed(tool) ? 0 : (totals?.serialMs.get(tool.name) ?? 0)), 0);
   const parked = gate?.groups.filter(({ state }) => state === 'parked').map(({ group }) => group) ?? [];
   return [
-    // The closed row runs lines together, so the first one fills it.
-    headline(status).padEnd(HEADLINE_WIDTH),
+    headline(status),
     ...featureLines(status),
     ...stepLines(totals?.lastTurn ?? []),
-    ...(totals?.serialMs
+    ...(serialMs
       ? [
-          `Unlisted MCP tools ran one after another for ${seconds(totals.serialMs)}. Run /slipstream scan to overlap the reads.`,
+          `Unlisted MCP tools ran one after another for ${seconds(serialMs)}. Run /slipstream scan to overlap the reads.`,
         ]
       : []),
-    `MCP tools: ${mcpTools.listed} of ${mcpTools.all} read-only. Parked groups: ${parked.join(', ') || 'none'}.`,
+    `MCP tools: ${mcpTools.filter(isListed).length} of ${mcpTools.length} read-only. Parked groups: ${parked.join(', ') || 'none'}.`,
     `Guesses: ${tally.guesses}, hits ${tally.hits}, wasted ${tally.guesses - tally.hits}.`,
     ...status.prefetch.map((line) => `  ${line}`),
     `Recovered: ${tally.recoveredCalls} leaked calls, ${tally.resendRequests} requests to resend, ` +
@@ -46,10 +47,12 @@ export function formatStatus(status: Status): string {
 
 function headline({ totals, gate, mcpTools, features }: Status): string {
   const hasFault = [...features.values()].some((reason) => reason && reason !== SWITCHED_OFF);
-  const needsScan = mcpTools.all > 0 && (!mcpTools.listed || !!totals?.serialMs);
+  // A server with some listed tools has been looked at, and its other tools may well write.
+  const unscanned = [...groupTools(mcpTools).values()].filter((tools) => !tools.some(isListed)).flat();
+  const needsScan = unscanned.some(({ name }) => unscanned.length === mcpTools.length || totals?.serialMs.has(name));
   const next = hasFault ? 'a feature is off, see below' : needsScan ? 'next: /slipstream scan' : 'nothing to do';
   const parked = count(Math.max(0, gate?.charactersSaved ?? 0));
-  return `Saved ${seconds(totals?.hiddenMs ?? 0)} of tool waiting · ${parked} characters parked · ${next}`;
+  return `Saved ${seconds(totals?.hiddenMs ?? 0)} of tool waiting · ${parked} characters parked · ${next}.`;
 }
 
 function featureLines({ features, policy }: Status): string[] {

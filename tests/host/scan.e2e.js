@@ -40,7 +40,7 @@ test('status asks for a scan; scan calls nothing; trust applies at once, and unt
   };
   assert.equal(await overlap(), 1);
   const status = await say(session, '');
-  assert.match(status, /^Saved 0\.0 s .* next: \/slipstream scan *\n[\s\S]*ran one after another for \d/);
+  assert.match(status, /^Saved 0\.0 s .* next: \/slipstream scan\.\n[\s\S]*ran one after another for \d/);
   server.forget();
   const report = await say(session, 'scan');
   assert.match(report, /fs: 10 of 14 tools proposed[\s\S]*lab: 6 of 9[\s\S]*left out.*wait_for/);
@@ -49,6 +49,7 @@ test('status asks for a scan; scan calls nothing; trust applies at once, and unt
 
   assert.match(await say(session, 'trust lab'), /^Trusted 6 /);
   assert.equal(await overlap(), 2);
+  assert.doesNotMatch(await say(session, ''), /slipstream scan/);
   assert.ok(!(await sidecarPid(session)));
   assert.match(await say(session, 'trust lab get guess'), /^A guess sends values from the conversation/);
   await overlap();

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { source } from '../support/source.js';
 
 const { propose } = await source('lib/plugin/scan/proposal.ts');
-const { withoutSecrets } = await source('lib/plugin/scan/servers.ts');
+const { launcherFor, withoutSecrets } = await source('lib/plugin/scan/servers.ts');
 const tools = (readOnlyHint, ...names) => names.map((name) => ({ name, annotations: { readOnlyHint } }));
 const namesOf = (list) => list.map((entry) => (entry.tool ?? entry).name);
 
@@ -37,4 +37,10 @@ test("an error keeps none of the row's secrets, and nothing from stderr", () => 
     withoutSecrets('refused env-secret, header-secret, arg-secret\nZW52LXNlY3JldA==', row),
     'refused ***, ***, ***',
   );
+});
+
+test('a script goes through cmd only on Windows, and only with plain words', () => {
+  assert.deepEqual(launcherFor('npx', ['-y', 'C:\\My Files'], 'win32').args, ['/d', '/c', 'npx', '-y', 'C:\\My Files']);
+  assert.equal(launcherFor('npx', ['a&b'], 'win32').command, 'npx');
+  assert.equal(launcherFor('npx', ['-y'], 'linux').command, 'npx');
 });

@@ -104,8 +104,13 @@ function programOf({
   return {
     command: process.execPath,
     args: [cli, 'gateway', '--predictor', predictor, ...(autoModelSwap ? [] : ['--no-auto-swap'])],
-    // Not on the command line, where other users could read its secrets.
-    env: { ...home, ...(upstream && { DSH_SLIPSTREAM_UPSTREAM: JSON.stringify({ ...upstream, ...timeouts }) }) },
+    env: {
+      ...home,
+      // In dsh's desktop app, `execPath` is Electron.
+      ELECTRON_RUN_AS_NODE: '1',
+      // Not on the command line, where other users could read its secrets.
+      ...(upstream && { DSH_SLIPSTREAM_UPSTREAM: JSON.stringify({ ...upstream, ...timeouts }) }),
+    },
     ...timeouts,
   };
 }

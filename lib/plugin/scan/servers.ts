@@ -49,7 +49,12 @@ export async function askForTools(row: ServerRow, signal: AbortSignal): Promise<
 
 async function listOverStdio({ command = '', args, cwd, env }: ServerRow, signal: AbortSignal): Promise<McpTool[]> {
   const timeouts = { initTimeoutMs: TIMEOUT_MS, callTimeoutMs: TIMEOUT_MS };
-  const bridge = spawnBridge({ command, args, cwd: cwd || undefined, env, ...timeouts });
+  const bridge = spawnBridge({
+    ...launcherFor(command, args ?? [], process.platform),
+    cwd: cwd || undefined,
+    env,
+    ...timeouts,
+  });
   signal.addEventListener('abort', bridge.close, { once: true });
   try {
     return await bridge.listTools();
@@ -57,6 +62,13 @@ async function listOverStdio({ command = '', args, cwd, env }: ServerRow, signal
     signal.removeEventListener('abort', bridge.close);
     await bridge.close();
   }
+}
+
+/** On Windows `npx` and its like are scripts that only cmd starts. Words that cmd would interpret never go through it. */
+export function launcherFor(command: string, args: string[], platform: string): { command: string; args: string[] } {
+  const isScript = platform === 'win32' && /^[\w-]+(\.cmd|\.bat)?$/i.test(command);
+  const isPlain = !/[&|<>^%!"()\r\n]/.test(args.join(''));
+  return isScript && isPlain ? { command: 'cmd.exe', args: ['/d', '/c', command, ...args] } : { command, args };
 }
 
 /** A server may print a secret in any encoding, so nothing that it wrote to stderr is passed on. */

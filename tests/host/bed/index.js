@@ -21,7 +21,9 @@ export * from './servers.js';
 /** Everything that dsh could reach points at loopback, and its home is private. */
 export function environment(home, modelUrl = 'http://127.0.0.1:9') {
   return {
-    PATH: [dirname(DSH).replace(/@deepseek-ai.*/, '.bin'), join(MODULES, '.bin'), process.env.PATH].join(delimiter),
+    PATH: [dirname(NODE), dirname(DSH).replace(/@deepseek-ai.*/, '.bin'), join(MODULES, '.bin'), process.env.PATH].join(
+      delimiter,
+    ),
     HOME: home,
     DSH_HOME: home,
     DEEPSEEK_BASE_URL: modelUrl,
