@@ -8,8 +8,9 @@ import { readDrift } from '../common/drift.ts';
 import { dshHome } from '../common/files.ts';
 import { messageOf } from '../common/values.ts';
 import { learningSummary } from '../gateway/summary.ts';
+import { bootOnce } from './boot-once.ts';
 import type { Command } from './command.ts';
-import { findProfile, isInBundles, PROFILE_OPTION, type Profile, rowState } from './profile.ts';
+import { composedRows, findProfile, isInBundles, PROFILE_OPTION, type Profile, rowState } from './profile.ts';
 
 /** Each resolves to what it found, or throws what is wrong. */
 const CHECKS: Record<string, (profile: Profile) => string | Promise<string>> = {
@@ -30,8 +31,15 @@ const CHECKS: Record<string, (profile: Profile) => string | Promise<string>> = {
   row(profile) {
     const state = rowState(profile);
     if (state === 'not installed') throw new Error("dsh's composed config has no row with the id slipstream");
+    if (state.startsWith('unknown')) throw new Error('dsh is not on PATH');
+    const { rows, warnings } = composedRows(profile);
+    const ignored = /"([^"]*slipstream[^"]*)" not found/i.exec(warnings)?.[1];
+    if (ignored) throw new Error(`dsh ignores the entry with the id ${ignored}; the id must be slipstream`);
+    const misplaced = /^ {2}(readOnly|loop|gate|prefetch):/m.exec(rows.get('slipstream') ?? '')?.[1];
+    if (misplaced) throw new Error(`${misplaced} is beside config, so it is ignored; indent it under config`);
     return state;
   },
+  config: (profile) => bootOnce(profile, 'check', []),
   async sidecar() {
     const args = [fileURLToPath(import.meta.url), 'gateway'];
     const bridge = spawnBridge({

@@ -58,11 +58,12 @@ export function failureOf({ error, stderr, status }: SpawnSyncReturns<string>): 
   return error?.message ?? /^\w*Error: (.*)/m.exec(stderr)?.[1] ?? `it exited with ${status}`;
 }
 
-/** The profile's rows by id, as dsh composes them, each as its YAML text. */
-export function composedRows(profile: Profile): Map<string, string> {
+/** The profile's rows by id, as dsh composes them, each as its YAML text, and dsh's warnings about them. */
+export function composedRows(profile: Profile): { rows: Map<string, string>; warnings: string } {
   const run = runDsh(profile, ['--dump-config']);
   if (run.status !== 0) throw new Error(`dsh cannot read profile ${profile.name}: ${failureOf(run)}`);
-  return new Map(run.stdout.split(/^- /m).map((row) => [/^(?: {2})?id: (.*)/m.exec(row)?.[1] ?? '', row]));
+  const rows = new Map(run.stdout.split(/^- /m).map((row) => [/^(?: {2})?id: (.*)/m.exec(row)?.[1] ?? '', row]));
+  return { rows, warnings: run.stderr };
 }
 
 export type RowState =
@@ -70,7 +71,7 @@ export type RowState =
 
 export function rowState(profile: Profile): RowState {
   try {
-    const row = composedRows(profile).get('slipstream');
+    const row = composedRows(profile).rows.get('slipstream');
     if (row === undefined) return 'not installed';
     const disabled = /^ {2}disabled: (.*)/m.exec(row)?.[1]?.trim() ?? 'false';
     return disabled === 'false' || disabled === 'null'

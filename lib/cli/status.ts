@@ -29,6 +29,7 @@ export const status: Command = {
     console.log(`dsh-slipstream ${VERSION} in profile ${profile.name}: ${state}`);
     console.log(`Trusted: ${servers.join(', ') || 'nothing yet; run scan to speed up MCP tools'}`);
     console.log(describeLearning(learning).join('\n'));
+    console.log('This is what is stored. Run doctor to check that the config is valid and the grants still apply.');
     return 0;
   },
 };

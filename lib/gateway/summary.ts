@@ -33,7 +33,9 @@ export function learningSummary(): LearningSummary {
 export function describeLearning({ model, models, tools, history, problems }: LearningSummary): string[] {
   const learned = `learned from ${counted(model.steps, 'step')} with ${counted(model.calls, 'call')} of ${counted(tools.length, 'tool')}`;
   const others = models.filter((name) => name !== model.name);
-  const advice = history.enough ? 'enough for `dsh-slipstream train`' : `training needs ${history.needed}`;
+  const advice = history.enough
+    ? `enough for train if ${history.needed} of them have tool calls`
+    : `training needs ${history.needed}`;
   return [
     `Model: ${model.name}, ${model.steps ? learned : 'nothing learned yet'}`,
     ...(others.length ? [`Other stored models: ${others.join(', ')}`] : []),

@@ -1,5 +1,7 @@
 /** The `/slipstream` command. The model never sees it. */
 import { messageOf } from '../common/values.ts';
+import { idleSettings } from './checkup.ts';
+import type { Config } from './config.ts';
 import type { Features } from './features.ts';
 import type { Gate } from './gate/index.ts';
 import { groupLine } from './gate/tool.ts';
@@ -10,14 +12,15 @@ import type { Prefetch } from './prefetch/index.ts';
 import { createScanCommands } from './scan/index.ts';
 import type { Shared } from './shared.ts';
 import { formatStatus } from './status.ts';
-import { nearestNames } from './suggest.ts';
 import type { Trust } from './trust.ts';
 
-const HINT = '[scan | trust SERVER [TOOL...] [guess] | untrust SERVER | groups | park [GROUP...] | mount [GROUP...]]';
+const HINT =
+  '[scan | trust SERVER [TOOL...] [guess] | untrust SERVER [TOOL...] | groups | park [GROUP...] | mount [GROUP...]]';
 
 export type Handler = (agent: Agent, words: string[]) => string | Promise<string>;
 
 export interface Parts {
+  config: Config;
   features: Features;
   trust: Trust;
   gate?: Gate;
@@ -62,12 +65,14 @@ export function createHandler(ctx: Context, parts: Parts, { catalog, effects, ta
       gate: activeGate()?.status(agent),
       policy: otherPolicy(ctx, agent),
       mcpTools: mcpTools.map(({ name }) => ({ name, isListed: effects.isListed(agent, name) })),
+      idleSettings: idleSettings(ctx, parts.config, catalog.tools(agent)),
       prefetch: (await parts.prefetch?.report()) ?? [],
     });
   };
 
   const subcommands = new Map<string, Handler>([
     ['status', status],
+    ['help', () => `/slipstream ${HINT}`],
     ['groups', (agent) => requireGate().status(agent).groups.map(groupLine).join('\n') || 'There are no groups.'],
     ['park', (agent, groups) => requireGate().move(agent, 'park', groups)],
     ['mount', (agent, groups) => requireGate().move(agent, 'mount', groups)],
@@ -79,8 +84,7 @@ export function createHandler(ctx: Context, parts: Parts, { catalog, effects, ta
 
   return (agent, [name = 'status', ...words]) => {
     const subcommand = subcommands.get(name);
-    if (!subcommand)
-      throw new Error(`Unknown subcommand "${name}". Nearest: ${nearestNames(name, subcommands.keys())}.`);
+    if (!subcommand) throw new Error(`Unknown subcommand "${name}". Usage:\n/slipstream ${HINT}`);
     return subcommand(agent, words);
   };
 }

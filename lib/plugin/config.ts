@@ -72,8 +72,11 @@ const section =
 /** A section that is switched off reads as undefined. */
 const switchable =
   <Value>(rule: Rule<Value>): Rule<Value | undefined> =>
-  (value, path) =>
-    value === false ? undefined : rule(value === true ? {} : value, path);
+  (value, path) => {
+    if (value === false) return undefined;
+    const given = value === true ? {} : (value ?? {});
+    return isRecord(given) ? rule(given, path) : refuse(path, 'a mapping or false', value);
+  };
 
 /** An environment can hold secrets, so only the kind of a wrong value is reported. */
 const environment: Rule<Record<string, string>> = (value, path) => {

@@ -38,6 +38,8 @@ export interface Feature {
   /** Calls `listener` on the named session events of live agents. */
   onSession(types: readonly string[], listener: (agent: Agent, data: unknown) => void): void;
   watchResponses(position: Position, watch: (agent: Agent, request: ModelRequest) => ResponseWatcher | undefined): void;
+  /** Moves our `outer` listeners back in front of any that were prepended since. */
+  stayOutermost(): void;
   /** Runs once, after a fault or when the plugin is unloaded. */
   onStop(cleanUp: () => unknown): void;
 }
@@ -53,8 +55,6 @@ export interface Features {
   ): Api | undefined;
   /** Each feature, with the reason if it is off. */
   states: ReadonlyMap<string, string | undefined>;
-  /** Moves our `outer` listeners back in front of any that were prepended since. */
-  stayOutermost(): void;
 }
 
 /** Stock dsh shows its logger's lines nowhere, so they go to stderr as well. */
@@ -72,7 +72,6 @@ export function createFeatures(ctx: Context): Features {
   const listeners = createListeners(ctx);
   return {
     states,
-    stayOutermost: listeners.stayOutermost,
     add(name, settings, needs, install, ...parts) {
       const missing = missingApi(ctx, needs);
       const reason = settings ? missing && `this dsh has no ${missing}` : SWITCHED_OFF;
@@ -134,6 +133,7 @@ function createFeature(ctx: Context, listeners: Listeners, report: (error: unkno
     ctx,
     guard,
     isActive: () => active,
+    stayOutermost: listeners.stayOutermost,
     onStop: (cleanUp) => cleanUps.push(cleanUp),
     on: (event, listener) => listeners.observe(event, guard(listener)),
     onSession(types, listener) {

@@ -209,7 +209,7 @@ interface Internals {
   tools: {
     setExecutor?: unknown;
     setRoot?: unknown;
-    getAll?(agent: Agent): ToolSchema[];
+    getAll?(agent?: Agent): ToolSchema[];
     registered?(name: string, agent: Agent): Definition | undefined;
     guards?: GuardLayers;
     layers?: GuardLayers;
@@ -229,7 +229,7 @@ export async function executeTool(ctx: Context, call: CallInput): Promise<ToolRe
   return results[0].result;
 }
 
-export function listTools(ctx: Context, agent: Agent): ToolSchema[] {
+export function listTools(ctx: Context, agent: Agent | undefined): ToolSchema[] {
   const tools = ctx.tools.schemas?.(agent) ?? internals(ctx).tools.getAll?.(agent) ?? [];
   return tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
 }

@@ -44,7 +44,7 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
 
   const core = add('core', config, NEEDS.core, (feature) => ({
     catalog: installCatalog(feature),
-    stepOf: installSteps(feature, features, loop?.maxParallelToolCalls),
+    stepOf: installSteps(feature, loop?.maxParallelToolCalls),
   }));
   if (!core) throw new Error(features.states.get('core'));
   const trust = add('trust', core.catalog, [], installTrust) ?? NO_TRUST;
@@ -61,6 +61,6 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
   add('retries', loop?.maxTransientRetries, [], installRetries, shared);
   add('soft interrupt', interruptible, [], installSoftInterrupt, shared);
 
-  registerCommand(ctx, createHandler(ctx, { features, trust, gate, prefetch, totalsOf }, shared));
+  registerCommand(ctx, createHandler(ctx, { config, features, trust, gate, prefetch, totalsOf }, shared));
   return prefetch?.ready;
 }

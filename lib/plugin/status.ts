@@ -18,6 +18,7 @@ export interface Status {
   policy?: OtherPolicy;
   mcpTools: { name: string; isListed: boolean }[];
   prefetch: string[];
+  idleSettings: string[];
 }
 
 const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
@@ -31,6 +32,7 @@ export function formatStatus(status: Status): string {
   return [
     headline(status),
     ...featureLines(status),
+    ...status.idleSettings.map((line) => `No effect, ${line}`),
     ...stepLines(totals?.lastTurn ?? []),
     ...(serialMs
       ? [
@@ -45,12 +47,15 @@ export function formatStatus(status: Status): string {
   ].join('\n');
 }
 
-function headline({ totals, gate, mcpTools, features }: Status): string {
+function headline({ totals, gate, mcpTools, features, idleSettings }: Status): string {
   const hasFault = [...features.values()].some((reason) => reason && reason !== SWITCHED_OFF);
   // A server with some listed tools has been looked at, and its other tools may well write.
   const unscanned = [...groupTools(mcpTools).values()].filter((tools) => !tools.some(isListed)).flat();
   const needsScan = unscanned.some(({ name }) => unscanned.length === mcpTools.length || totals?.serialMs.has(name));
-  const next = hasFault ? 'a feature is off, see below' : needsScan ? 'next: /slipstream scan' : 'nothing to do';
+  const next =
+    (hasFault && 'a feature is off, see below') ||
+    (needsScan && 'next: /slipstream scan') ||
+    (idleSettings.length ? 'a setting has no effect, see below' : 'nothing to do');
   const parked = count(Math.max(0, gate?.charactersSaved ?? 0));
   return `Saved ${seconds(totals?.hiddenMs ?? 0)} of tool waiting · ${parked} characters parked · ${next}.`;
 }

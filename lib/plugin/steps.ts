@@ -1,6 +1,6 @@
 /** The step that each agent is in: what features share for that long, and undo when it ends. */
 import { createScheduler, type Effect, type Scheduler } from '../../mod.ts';
-import type { Feature, Features } from './features.ts';
+import type { Feature } from './features.ts';
 import { type Agent, hostCallLimit } from './host.ts';
 
 /** One execution of a tool's body, on the `performance.now()` clock. */
@@ -30,7 +30,7 @@ export type StepOf = (agent: Agent | undefined) => Step | undefined;
 /** Order is settled before a call reaches the pool, so there it only counts. */
 export const UNORDERED: Effect = { kind: 'read' };
 
-export function installSteps(feature: Feature, features: Features, maxCalls = Number.POSITIVE_INFINITY): StepOf {
+export function installSteps(feature: Feature, maxCalls = Number.POSITIVE_INFINITY): StepOf {
   const open = new Map<Agent | undefined, { step: Step; undos: (() => void)[] }>();
 
   const end = (agent: Agent | undefined) => {
@@ -40,7 +40,7 @@ export function installSteps(feature: Feature, features: Features, maxCalls = Nu
   };
 
   feature.onSession(['step/start'], (agent, data) => {
-    features.stayOutermost();
+    feature.stayOutermost();
     const { turn, step } = data as Step;
     const limit = Math.min(maxCalls, hostCallLimit(feature.ctx));
     const undos: (() => void)[] = [];

@@ -4,8 +4,8 @@ import { type Grant, readGrants, trustPath } from '../common/grants.ts';
 import { canonicalJson } from '../common/values.ts';
 import type { Catalog } from './catalog.ts';
 import { type Feature, warn } from './features.ts';
-import type { Agent, Definition } from './host.ts';
-import { mcpServers } from './scan/servers.ts';
+import type { Agent, Definition, ToolSchema } from './host.ts';
+import { type McpServer, mcpServers } from './scan/servers.ts';
 import { digest } from './stored.ts';
 
 export interface Trust {
@@ -40,18 +40,22 @@ export function installTrust(feature: Feature, catalog: Catalog): Trust {
     refresh: feature.guard(refresh),
     allowsGuesses: () => grants.some((grant) => grant.guess),
     grantFor(agent, name) {
-      const candidates = grants.filter((grant) => grant.tool === name);
-      const definition = candidates.length ? catalog.definition(agent, name) : undefined;
+      const definition = grants.some((grant) => grant.tool === name) && catalog.definition(agent, name);
       if (!definition) return undefined;
-      if (!checked.has(definition)) {
-        const servers = mcpServers(feature.ctx).map((server) => server.identity);
-        const fingerprint = fingerprintOf(definition.description, definition.parameters);
-        const holds = (grant: Grant) => grant.definition === fingerprint && servers.includes(grant.identity);
-        checked.set(definition, candidates.find(holds));
-      }
+      if (!checked.has(definition)) checked.set(definition, holdingGrant(grants, mcpServers(feature.ctx), definition));
       return checked.get(definition);
     },
   };
+}
+
+export function holdingGrant(
+  grants: readonly Grant[],
+  servers: readonly McpServer[],
+  tool: ToolSchema,
+): Grant | undefined {
+  const fingerprint = fingerprintOf(tool.description, tool.parameters);
+  const isRunning = (grant: Grant) => servers.some(({ identity }) => identity === grant.identity);
+  return grants.find((grant) => grant.tool === tool.name && grant.definition === fingerprint && isRunning(grant));
 }
 
 export function fingerprintOf(description: string | undefined, parameters: unknown): string {

@@ -76,6 +76,32 @@ test('doctor passes a sound install and names a byte-order mark', async () => {
   assert.equal(code, 1);
 });
 
+test('doctor finds the mistakes that leave the plugin off or a setting without effect', async () => {
+  const server = `- insert: ${JSON.stringify(serverRows({ lab: lab() }))}\n`;
+  const mistakes = [
+    ['- id: slipstream\n  config: { readonly: [x] }\n', 1, /FAIL {2}config: config\.readonly is not a known key/],
+    ['- id: dsh-slipstream\n  config: {}\n', 1, /the id must be slipstream/],
+    ['- id: slipstream\n  readOnly: [x]\n', 1, /indent it under config/],
+    ['- insert: [{ id: slipstream, name: dsh-slipstream/plugin }]\n', 1, /FAIL {2}config: .*duplicate/],
+    [
+      '- id: slipstream\n  config: { prefetch: { sidecar: { command: no-such-program } } }\n',
+      1,
+      /no-such-program could not start/,
+    ],
+    [
+      `${server}- id: slipstream\n  config: { readOnly: get, gate: { parked: lap } }\n`,
+      0,
+      /full name is mcp__lab__get\n.*group "lap"/,
+    ],
+  ];
+  for (const [text, exitCode, finding] of mistakes) {
+    writeFileSync(patch, text);
+    const { code, out } = await cli('doctor');
+    assert.match(out, finding);
+    assert.equal(code, exitCode);
+  }
+});
+
 for (const profile of ['headless', 'web']) {
   test(`${profile}: scan and trust use the profile's own rows; a running dsh follows them, and disable`, async (t) => {
     const server = lab();

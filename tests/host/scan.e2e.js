@@ -55,6 +55,8 @@ test('status asks for a scan; scan calls nothing; trust applies at once, and unt
   await overlap();
   assert.ok(await sidecarPid(session));
   assert.doesNotMatch(readFileSync(join(dsh.home, 'slipstream/trust.json'), 'utf8'), /top-secret|lab-server/);
+  assert.match(await say(session, 'untrust lab get_all'), /trusting 1 of/);
+  assert.equal(await overlap(), 2);
   await say(session, 'untrust lab');
   assert.equal(await overlap(), 1);
   assert.match(await say(session, 'trust lab gett'), /no tool "gett"\. Nearest: get/);
@@ -88,6 +90,8 @@ test("names match dsh's own, and a grant ends when the tool changes or another s
     [await mostAtOnce(session, server, 'mcp__s__get'), await mostAtOnce(session, server, names[0])],
     [1, 2],
   );
+
+  assert.match(await say(session, ''), /No effect, trust: s or some of its tools have changed/);
 
   const impostor = lab(tools);
   const other = await start(t, { home, servers: { s: impostor } });

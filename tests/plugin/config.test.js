@@ -42,7 +42,7 @@ test('a mistake is reported with its path, the rule and the value', () => {
     [{ readOnly: ['a', 'mcp__*__get'] }, /^config\.readOnly\[1\] must be a tool name.*received "mcp__\*__get"/],
     [{ readOnly: 'a, b' }, /^config\.readOnly must be a tool name/],
     [{ readonly: [] }, /^config\.readonly is not a known key \(nearest: readOnly,/],
-    [{ gate: [] }, 'config.gate must be a mapping, received []'],
+    [{ gate: [] }, 'config.gate must be a mapping or false, received []'],
     [{ prefetch: { sidecar: { args: [] } } }, /^config\.prefetch\.sidecar\.command must be a program/],
   ];
   for (const [row, message] of mistakes) assert.throws(() => parseConfig(row), { message });

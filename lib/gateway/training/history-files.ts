@@ -1,6 +1,6 @@
 /** Finds the files that `train` can learn from. */
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { dshHome } from '../../common/files.ts';
 
 /** With fewer, those held back are too few to judge a model by. */
@@ -31,7 +31,7 @@ export function findHistoryFiles(paths: string[]): HistoryFile[] {
 
 function filesAt(path: string): HistoryFile[] {
   const stat = statSync(path, { throwIfNoEntry: false });
-  if (!stat) throw new Error(`${path} does not exist`);
+  if (!stat) throw new Error(`${resolve(path)} does not exist`);
   return stat.isDirectory() ? oldestFirst(filesBelow(path, HISTORY_FILE)) : [{ path, wasNamed: true }];
 }
 

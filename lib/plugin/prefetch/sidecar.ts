@@ -38,7 +38,7 @@ export function createSidecar(feature: Feature, config: PrefetchConfig): Sidecar
   const start = feature.guard(() => {
     restart = undefined;
     const startedAt = performance.now();
-    const bridge = spawnBridge({ ...programOf(config), onToolsChanged: announce });
+    const bridge = spawnBridge({ ...sidecarProgram(config), onToolsChanged: announce });
     current = bridge;
     state = `running as process ${bridge.pid}`;
     debug(`sidecar: ${state}`);
@@ -89,7 +89,7 @@ export function createSidecar(feature: Feature, config: PrefetchConfig): Sidecar
   };
 }
 
-function programOf({
+export function sidecarProgram({
   sidecar,
   upstream,
   predictor,

@@ -76,6 +76,7 @@ export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared)
       if (!undo) return undefined;
       step.atEnd(undo);
     }
+    feature.stayOutermost();
     const callId = EARLY_ID_PREFIX + randomUUID();
     const controller = new AbortController();
     const verdict = deferred<Verdict | undefined>();

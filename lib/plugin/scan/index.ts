@@ -50,12 +50,17 @@ export function createScanCommands(ctx: Context, prefix: string): ScanCommands {
     const grants = storedGrants();
     const lapsed = grants.filter(hasLapsed);
     if (lapsed.length) writeGrants(grants.filter((grant) => !hasLapsed(grant)));
-    const trusted = grants.filter((grant) => grant.identity === server.identity).length - lapsed.length;
+    const trusted = grants.flatMap((grant) =>
+      grant.identity === server.identity && !hasLapsed(grant) ? grant.tool : [],
+    );
     const { proposed, withheld, candidates } = propose(tools);
     const names = (list: McpTool[]) => list.map((tool) => shortName(serverName, tool)).join(' ');
+    const trustedByName = tools.filter(
+      (tool) => trusted.includes(publicName(serverName, tool.name)) && !proposed.includes(tool),
+    );
     const reasons = [...new Set(withheld.map(({ reason }) => reason))];
     const lines = [
-      `${serverName}: ${proposed.length} of ${tools.length} tools proposed as read-only, ${trusted} trusted`,
+      `${serverName}: ${proposed.length} of ${tools.length} tools proposed as read-only, ${trusted.length} trusted`,
       ...wrap('proposed:', names(proposed)),
       ...(proposed.length ? [`  to accept: ${prefix} trust ${serverName}`] : []),
       ...reasons.flatMap((reason) =>
@@ -63,6 +68,7 @@ export function createScanCommands(ctx: Context, prefix: string): ScanCommands {
       ),
       ...wrap('not declared, but named like reads:', names(candidates)),
       ...(candidates.length ? [`  to accept those that only read: ${prefix} trust ${serverName} TOOL...`] : []),
+      ...wrap('trusted by name:', names(trustedByName)),
       ...wrap('changed, so no longer trusted:', lapsed.map((grant) => grant.tool).join(' ')),
     ];
     return { proposed: proposed.length, lines };
@@ -117,21 +123,26 @@ export function createScanCommands(ctx: Context, prefix: string): ScanCommands {
       const names = (list: McpTool[]) => list.map((tool) => shortName(serverName, tool)).join(' ');
       return [
         ...(guess ? [GUESS_NOTICE] : []),
-        `Trusted ${added.length} of ${serverName}'s tools as read-only${guess ? ', guesses allowed' : ''}. To undo: ${prefix} untrust ${serverName}`,
+        `Trusted ${added.length} of ${serverName}'s tools as read-only, guesses ${guess ? 'allowed' : 'not allowed'}. To undo: ${prefix} untrust ${serverName}`,
         ...wrap('trusted:', names(accepted)),
         ...wrap('warning, the server says that these write:', names(declaredWriters)),
       ].join('\n');
     },
 
-    async untrust([name]) {
+    async untrust([name, ...words]) {
       const grants = storedGrants();
       // Grants outlive their server's row, so the name need not be running.
-      const server = grants.some((grant) => grant.server === name)
-        ? name
-        : serverNamed(name, 'untrust SERVER').row.serverName;
-      const kept = grants.filter((grant) => grant.server !== server);
-      writeGrants(kept);
-      return `No longer trusting ${grants.length - kept.length} of ${server}'s tools.`;
+      const isKnown = name !== undefined && grants.some((grant) => grant.server === name);
+      const server = isKnown ? name : serverNamed(name, 'untrust SERVER [TOOL...]').row.serverName;
+      const own = grants.filter((grant) => grant.server === server);
+      const named = words.flatMap((word) => {
+        const matches = own.filter(({ tool }) => [word, publicName(server, word)].includes(tool));
+        if (!matches.length) throw new Error(`"${word}" is not a trusted tool of ${server}.`);
+        return matches;
+      });
+      const removed = new Set(words.length ? named : own);
+      writeGrants(grants.filter((grant) => !removed.has(grant)));
+      return `No longer trusting ${removed.size} of ${server}'s tools.`;
     },
   };
 }
