@@ -1,4 +1,5 @@
 /** Tool calls as the model writes them. */
+import { randomUUID } from 'node:crypto';
 import { canonicalJson, isRecord } from '../common/values.ts';
 import type { ContentBlock, ModelRequest } from './host.ts';
 
@@ -33,7 +34,12 @@ export function writtenTarget({ name, arguments: args }: Call): Call | undefined
 
 /** Equal for calls that differ only in the order of their arguments. */
 export function callKey(call: Call): string {
-  return `${call.name} ${canonicalJson(call.arguments)}`;
+  try {
+    return `${call.name} ${canonicalJson(call.arguments)}`;
+  } catch {
+    // Arguments nested too deep to compare equal nothing, so their call runs as in stock.
+    return randomUUID();
+  }
 }
 
 export function isCodeMode(request: ModelRequest): boolean {

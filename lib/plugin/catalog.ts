@@ -14,6 +14,8 @@ export interface Catalog {
   targetOf(agent: Agent, call: Call): Call;
   /** The tools registered on the agent itself, which no restriction can hide. */
   unhideable(agent: Agent): ReadonlySet<string>;
+  /** For changes that dsh does not announce, such as another preset. */
+  forget(agent: Agent): void;
   /** Replaces our restriction on the agent. */
   hide(agent: Agent, names: readonly string[]): void;
   /** Gives the agent its own `tool_gate`, or takes it away. */
@@ -90,6 +92,9 @@ export function installCatalog({ ctx, on }: Feature): Catalog {
     tools,
     hide,
     named,
+    forget(agent) {
+      viewOf(agent).revision = -1;
+    },
     targetOf(agent, call) {
       const target = writtenTarget(call);
       const [tool, ...others] = target ? named(agent, target.name) : [];

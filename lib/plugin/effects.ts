@@ -12,7 +12,16 @@ export const EXCLUSIVE: Effect = { kind: 'exclusive' };
 const READS_EVERYTHING: Effect = { kind: 'read' };
 const WEB_READS = ['web_search', 'web_fetch'];
 const SHELLS = ['bash', 'pwsh'];
-const FILE_TOOLS = ['read', 'read_image', 'grep', 'glob', 'edit', 'write', 'str_replace_editor'];
+const PATH_ARGUMENTS: Record<string, string> = {
+  read: 'file_path',
+  read_image: 'file_path',
+  edit: 'file_path',
+  write: 'file_path',
+  grep: 'path',
+  glob: 'path',
+  str_replace_editor: 'path',
+};
+const FILE_TOOLS = Object.keys(PATH_ARGUMENTS);
 /** Tools that we judge ourselves, so that a broad pattern such as `*` cannot make them read-only. */
 const KNOWN_TOOLS = [...FILE_TOOLS, ...SHELLS, CODE_TOOL, GATE_TOOL, 'apply_patch', 'subagent', 'subagent_fork'];
 
@@ -69,8 +78,8 @@ export function createEffects(config: Config, catalog: Catalog, trust: Trust): E
 }
 
 function fileEffect(name: string, args: Record<string, unknown>): Effect {
-  const path = args.file_path ?? args.path;
-  const paths = typeof path === 'string' && !('file_path' in args && 'path' in args) ? [path] : undefined;
+  const path = args[PATH_ARGUMENTS[name] as string];
+  const paths = typeof path === 'string' ? [path] : undefined;
   const writes = name === 'edit' || name === 'write' || (name === 'str_replace_editor' && args.command !== 'view');
   if (!writes) return { kind: 'read', paths };
   return paths ? { kind: 'write', paths } : EXCLUSIVE;

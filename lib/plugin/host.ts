@@ -248,7 +248,7 @@ export function allowsDirectParkedCalls(ctx: Context): boolean {
 /** The host methods that each feature calls. `a|b` means either. */
 export const NEEDS = {
   core: ['tools.get', 'tools.schemas|tools.getAll', 'agents.get'],
-  gate: ['tools.restrict', 'tools.register', 'tools.execute'],
+  gate: ['tools.restrict', 'tools.register', 'tools.execute', 'agents.list'],
   runAhead: ['tools.execute'],
   overlap: ['agents.currentInitiator'],
   prefetch: ['tools.register'],
@@ -301,6 +301,11 @@ export function workingDirectory(ctx: Context, session: Session): string | undef
 
 export function startsWithParentHistory({ header }: Session): boolean {
   return header.isSeeded ?? !!header.seedLength;
+}
+
+/** Whether an error only says that the agent's scope has already been torn down. */
+export function isShuttingDown(error: unknown): boolean {
+  return isRecord(error) && error.code === 'INACTIVE_EFFECT';
 }
 
 /** dsh's own cap on calls in flight, which the user can change at run time. */

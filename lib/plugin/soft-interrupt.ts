@@ -1,4 +1,5 @@
 /** Ends a wait when the user steers, with an ordinary result. What was waited for is left running. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { matchTools, userText } from '../../mod.ts';
 import { isRecord } from '../common/values.ts';
 import { textBlocks } from './calls.ts';
@@ -7,6 +8,8 @@ import type { Agent, Definition, Exec, ToolResult } from './host.ts';
 import { createOverride } from './overrides.ts';
 import type { Shared } from './shared.ts';
 
+/** A tool that ignores the abort is left behind after this long. */
+const ABORT_GRACE_MS = 20;
 const WHY = 'The wait was interrupted because the user sent a new message.';
 const INTERRUPTED = { interruptedByUser: true, content: textBlocks(WHY) };
 
@@ -46,11 +49,16 @@ export function installSoftInterrupt(feature: Feature, patterns: readonly string
       });
     });
     exec.signal = AbortSignal.any([upstream, controller.signal]);
+    // As the body ends, dsh puts our signal back on the call. Later hooks must not find it there, aborted.
+    const restore = () => Reflect.set(exec, 'signal', upstream);
+    const body = next().finally(restore);
     try {
-      return await Promise.race([steered, next()]);
+      const result = await Promise.race([steered, body]);
+      if (!result) await Promise.race([body, sleep(ABORT_GRACE_MS)]);
+      return result;
     } finally {
       waits.delete(exec);
-      exec.signal = upstream;
+      restore();
     }
   };
 

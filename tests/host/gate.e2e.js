@@ -259,6 +259,44 @@ test('web presets and Code Mode: parked tools leave the SDK and can still be cal
   assert.equal(new Set(requests.map(prefixOf)).size, 1);
 });
 
+test("a server named like dsh's tools takes neither their guidance nor their calls", async (t) => {
+  const host = await start(t, {
+    servers: { grep: lab([...manyTools(20), { name: 'write', inputSchema: { type: 'object' } }]) },
+  });
+  const { requests, results } = await host.turn([
+    [gate('find', { query: 'write' }), gate('call', { tool: 'write', arguments: { file_path: 'x', content: '' } })],
+  ]);
+  assert.match(requests[0].body.messages[0].content, /Use the grep tool/);
+  assert.match(gateText(requests[0]) + results[0], /mcp__grep__write[\s\S]*"name":"mcp__grep__write"/);
+  assert.match(results[1], /Several tools are called "write"/);
+});
+
+test('find adds no approval prompt', async (t) => {
+  await withPlugin(t, dsh, 'asks', (scope) => scope.on('tools/pre-execute', () => ({ kind: 'ask' })));
+  await (await fresh()).turn([gate('find', { query: 'put' }), gate('call', { tool: 'put' })]);
+  assert.deepEqual(await dsh.inHost((host) => host.notes.prompts), ['mcp__lab__put']);
+});
+
+test('a session that changes presets before its first message is gated by the new one', async (t) => {
+  const web = await start(t, {
+    profile: 'web',
+    config: { gate: { parked: 'background', groups: { background: 'job_*' } } },
+  });
+  await web.open({ preset: 'minimal' });
+  const session = await web.open();
+  await session.command('/slipstream');
+  await web.api('agentPreset.select', { sessionId: session.id, agentPreset: 'minimal' });
+  assert.doesNotMatch(JSON.stringify((await firstRequest(session)).body.tools), /job_list/);
+});
+
+test('a reload while a response streams keeps its tool_gate call and the prefix', async () => {
+  const reload = () => dsh.configure({ disabled: true }).then(() => dsh.configure({ config: LAB_READS }));
+  const { requests, results } = await (await fresh()).turn([
+    [reload, gate('call', { tool: 'get', arguments: { key: 'a' } })],
+  ]);
+  assert.deepEqual([results, new Set(requests.map(prefixOf)).size], [['no a'], 1]);
+});
+
 test('a fault in the gate fails nothing: it says so once and gives the tools back', async (t) => {
   const host = await start(t, { servers: { many: lab(manyTools(20)) }, expectsFault: true });
   const session = await host.open();

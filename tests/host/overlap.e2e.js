@@ -43,6 +43,10 @@ const BATCHES = {
   ],
   'a symbolic link is the file that it points to': [[edit('link.txt', 'x', 'y'), read('a.txt')], 'edit | read'],
   'a link to a folder that a sibling creates': [[write('later/x', ''), write('dangling/x', '')], 'write | write'],
+  'a search given the wrong path argument searches everything': [
+    [write('10', ''), call('grep', { pattern: 'a', file_path: 'a.txt' })],
+    'write | grep',
+  ],
   'a path with ..': [[write('5', ''), read('sub/../5')], 'write | read'],
   'names that differ only in case': [[write('Name', ''), write('name', '')], 'write | write'],
   'an ignore file above a search': [[write('.ignore', ''), grep('sub')], 'write | grep'],

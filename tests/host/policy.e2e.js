@@ -155,9 +155,32 @@ test('a listener that throws fails only its call, as in stock, and is no fault o
   assert.equal((await compare(throwing, [get('a'), get('b'), put('c', '1')])).results[1], 'Error: broken wrapper');
 });
 
+test('a policy that marks a call before it runs finds the mark afterwards', async () => {
+  const marking = (scope) => {
+    const marked = new WeakSet();
+    scope.on('tools/pre-execute', (exec, next) => {
+      if (exec.arguments.key !== 'plain') marked.add(exec);
+      return exec.arguments.key === 'approved' ? { kind: 'ask' } : next();
+    });
+    scope.on('tools/post-execute', (exec, _result, next) => {
+      if (exec.arguments.key === 'throws') throw new Error('broken hook');
+      return marked.has(exec) ? { kind: 'accept', content: [{ type: 'text', text: 'redacted' }] } : next();
+    });
+    scope.on('tools/result', (exec) => void marked.delete(exec));
+  };
+  const { results } = await compare(
+    marking,
+    ['secret', 'plain', 'throws', 'approved'].map((key) => get(key)),
+  );
+  assert.deepEqual(results, ['redacted', 'no plain', 'Error: broken hook', 'redacted']);
+});
+
 test('listed reads still start early beside policy', async (t) => {
   const { dsh, server } = sides[1];
   server.forget();
-  await withPlugin(t, dsh, 'audit', (scope) => scope.on('tools/pre-execute', (_exec, next) => next()));
+  await withPlugin(t, dsh, 'audit', (scope) => {
+    scope.on('tools/pre-execute', (_exec, next) => next());
+    scope.on('tools/post-execute', (_exec, _result, next) => next());
+  });
   assert.deepEqual((await dsh.turn([[get('a'), get('b'), server.reaches('end b')]])).results, ['no a', 'no b']);
 });

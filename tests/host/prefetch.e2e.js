@@ -105,6 +105,13 @@ test('policy is asked afresh for a claimed guess, and a guess never prompts', as
   assert.deepEqual(await dsh.inHost((host) => host.notes.prompts), []);
 });
 
+test('nothing is guessed beside a guard', async (t) => {
+  await withPlugin(t, dsh, 'guard', (scope) => scope.tools.guard(() => undefined));
+  sidecar.predict(slow('a'));
+  await dsh.turn([[pause, 'Done.']]);
+  assert.deepEqual(server.started(), []);
+});
+
 test("the sidecar is told the human's words once, and real results after redaction", async (t) => {
   await withPlugin(t, dsh, 'redactor', (scope) =>
     scope.on('tools/post-execute', () => ({ kind: 'accept', content: [{ type: 'text', text: 'redacted' }] })),

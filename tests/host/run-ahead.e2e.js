@@ -110,6 +110,13 @@ test('a call whose arguments go on after their closing brace does not get the ea
   assert.deepEqual(results, ['no undefined']);
 });
 
+test('arguments nested thousands deep switch nothing off', async () => {
+  const deep = call('lookup', `{"a":${'['.repeat(6000)}${']'.repeat(6000)}}`);
+  const session = await dsh.open();
+  await session.turn([[get('a'), deep, { ...deep, name: 'mcp__lab__get' }]]);
+  assert.doesNotMatch((await session.command('/slipstream')).text, /Off:/);
+});
+
 test('step metrics are emitted and kept on the agent', async () => {
   const session = await dsh.open();
   await session.turn([[get('a', 30), get('b', 30)], 'Done.']);

@@ -170,6 +170,13 @@ test('steer: stock waits on; here the wait ends with the output so far, and the 
   assert.ok(!blocks[0].isError && results[1].includes('running'));
 });
 
+test('steer: later hooks do not find the call aborted', async (t) => {
+  await withPlugin(t, dsh, 'careful', (scope) =>
+    scope.on('tools/post-execute', (exec, _result, next) => exec.signal.throwIfAborted() ?? next()),
+  );
+  assert.match((await waitForJob(dsh, (session) => session.steer('Stop.'), 60_000)).results[0], /^begun/);
+});
+
 test('steer: injected context and a queued follow-up interrupt nothing, and a cancel stays a cancel', async () => {
   const quiet = await waitForJob(dsh, (session) =>
     Promise.all([session.inject('Note.', 'other-plugin'), session.followup('Later.')]),

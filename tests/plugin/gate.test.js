@@ -12,8 +12,13 @@ test('a huge group falls back to a count, and the others keep their names', () =
   const huge = Array.from({ length: 3000 }, (_, number) => ({ name: `mcp__huge__tool_${number}` }));
   const groups = groupTools([...huge, { name: 'mcp__small__b' }, { name: 'mcp__small__a' }]);
   const state = { parked: ['small', 'huge'], kept: [] };
-  assert.deepEqual(describeGate(state, groups, true).split('\n').slice(1), ['huge (3000 tools)', 'small: a b']);
-  assert.doesNotMatch(describeGate(state, groups, false), /directly/);
+  assert.deepEqual(
+    describeGate(state, groups, new Set(['b']), true)
+      .split('\n')
+      .slice(1),
+    ['huge (3000 tools)', 'small: a mcp__small__b'],
+  );
+  assert.doesNotMatch(describeGate(state, groups, new Set(), false), /directly/);
 });
 
 test('one stray call shows nothing, and the most used fill the budget', () => {

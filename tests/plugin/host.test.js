@@ -54,11 +54,13 @@ test('policy: stock listeners are none, and what we cannot see counts', () => {
   assert.deepEqual(otherPolicy({ tools, events: listening('experimental-auto-review') }, agent), {
     owners: ['experimental-auto-review'],
     reusable: false,
+    pairsHooks: false,
   });
   const registry = { values: () => [{ name: 'hooks-codex', fibers: [{}] }] };
   assert.deepEqual(otherPolicy({ tools, events: listening(), registry }, agent), {
     owners: ['hooks-codex'],
     reusable: true,
+    pairsHooks: false,
   });
 });
 

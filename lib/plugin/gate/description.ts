@@ -4,15 +4,20 @@ import type { Grouped } from './groups.ts';
 
 const MAX_LISTED_CHARACTERS = 8000;
 
-export function describeGate(state: GateState, groups: Grouped, allowsDirectCalls: boolean): string {
+/** `taken` holds every tool's full name. A tool whose short name is one of them is listed in full. */
+export function describeGate(
+  state: GateState,
+  groups: Grouped,
+  taken: ReadonlySet<string>,
+  allowsDirectCalls: boolean,
+): string {
   const listings = state.parked.toSorted().flatMap((group) => {
     const names = hiddenTools({ ...state, parked: [group] }, groups).map(({ name }) => name);
     if (!groups.has(group)) return [];
     const prefix = `mcp__${group}__`;
-    const full = `${group}: ${names
-      .map((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : name))
-      .sort()
-      .join(' ')}`;
+    const shorten = (name: string) =>
+      name.startsWith(prefix) && !taken.has(name.slice(prefix.length)) ? name.slice(prefix.length) : name;
+    const full = `${group}: ${names.map(shorten).sort().join(' ')}`;
     return { line: full.trimEnd(), counted: `${group} (${names.length} tools)` };
   });
   if (!listings.length) return 'Parks (hides) or mounts (shows) groups of tools. All groups are mounted.';

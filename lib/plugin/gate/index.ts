@@ -6,7 +6,14 @@ import { groupTools, hiddenTools, moveGroups } from '../../../mod.ts';
 import { CODE_TOOL, GATE_TOOL } from '../calls.ts';
 import type { GateConfig } from '../config.ts';
 import { type Feature, warn } from '../features.ts';
-import { type Agent, allowsDirectParkedCalls, LOG_REVIEWERS, runningPlugins, type ToolSchema } from '../host.ts';
+import {
+  type Agent,
+  allowsDirectParkedCalls,
+  isShuttingDown,
+  LOG_REVIEWERS,
+  runningPlugins,
+  type ToolSchema,
+} from '../host.ts';
 import { isEarlyCall } from '../run-ahead/early-calls.ts';
 import type { Shared } from '../shared.ts';
 import { nearestNames } from '../suggest.ts';
@@ -55,13 +62,13 @@ export function installGate(feature: Feature, config: GateConfig, shared: Shared
 
   const settle = (agent: Agent, gate: AgentGate, layout: Omit<Layout, 'description'>) => {
     const isUnchanged = `${layout.parked} ${layout.kept}` === `${gate.layout.parked} ${gate.layout.kept}`;
-    const description = isUnchanged ? gate.layout.description : describe(layout, gate.groups);
+    const description = isUnchanged ? gate.layout.description : describe(agent, layout, gate.groups);
     gate.layout = { ...layout, description };
     // With nothing ever parked, the session's own log says all there is to say.
     if (description) store.save(agent.session.id, gate.layout);
   };
-  const describe = (layout: Omit<Layout, 'description'>, groups: Grouped) =>
-    describeGate(layout, groups, allowsDirectParkedCalls(ctx));
+  const describe = (agent: Agent, layout: Omit<Layout, 'description'>, groups: Grouped) =>
+    describeGate(layout, groups, new Set(catalog.tools(agent).map(({ name }) => name)), allowsDirectParkedCalls(ctx));
 
   const regroup = (agent: Agent, tools: readonly ToolSchema[]): Grouped => {
     const grouped = groupTools(tools, patterns);
@@ -87,7 +94,7 @@ export function installGate(feature: Feature, config: GateConfig, shared: Shared
     // The parent's description must not name tools that were filtered out for the child.
     const own = new Set(catalog.tools(agent).map(({ name }) => name));
     const seesLess = gates.get(parent)?.applied.names.some((name) => !own.has(name));
-    const layout = seesLess ? { ...inherited, description: describe(inherited, groups) } : inherited;
+    const layout = seesLess ? { ...inherited, description: describe(agent, inherited, groups) } : inherited;
     store.save(agent.session.id, layout);
     return layout;
   };
@@ -127,6 +134,14 @@ export function installGate(feature: Feature, config: GateConfig, shared: Shared
     catalog.hide(agent, gate.applied.names);
   };
 
+  const redescribe = (agent: Agent) => {
+    catalog.forget(agent);
+    const gate = gateOf(agent);
+    if (!gate.layout.description) return;
+    gate.layout = { ...gate.layout, description: describe(agent, gate.layout, gate.groups) };
+    store.save(agent.session.id, gate.layout);
+  };
+
   const api: Gate = {
     hidden: (agent) => gates.get(agent)?.applied.hidden ?? [],
     callableByName: (agent) => (allowsDirectParkedCalls(ctx) && gates.get(agent)?.applied.names) || [],
@@ -157,7 +172,15 @@ export function installGate(feature: Feature, config: GateConfig, shared: Shared
   const gateTool = installGateTool(feature, api, guidanceFor, shared);
 
   // dsh builds the next tool table straight after these two events.
-  feature.onSession(['turn/start', 'step/end'], hideParked);
+  feature.onSession(['turn/start', 'step/end'], (agent) => {
+    // Until its first request a session can change presets, which dsh does not announce.
+    if (gates.has(agent) && !agent.session.requestHeader()) redescribe(agent);
+    try {
+      hideParked(agent);
+    } catch (error) {
+      if (!isShuttingDown(error)) throw error;
+    }
+  });
   feature.watchResponses('outer', (agent) => void catalog.hide(agent, []));
 
   feature.on('tools/result', (exec, result) => {
@@ -177,5 +200,12 @@ export function installGate(feature: Feature, config: GateConfig, shared: Shared
     }
     gates.clear();
   });
+
+  // After a config reload, a response that is already streaming may call `tool_gate`.
+  for (const agent of ctx.agents.list()) {
+    if (!agent.session.requestHeader()?.tools?.some(({ name }) => name === GATE_TOOL)) continue;
+    hideParked(agent);
+    catalog.hide(agent, []);
+  }
   return api;
 }

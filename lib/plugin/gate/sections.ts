@@ -3,7 +3,7 @@ import type { GateState } from '../../../mod.ts';
 import type { GateConfig } from '../config.ts';
 import type { Feature } from '../features.ts';
 import type { Agent } from '../host.ts';
-import type { Grouped } from './groups.ts';
+import { type Grouped, groupsOf } from './groups.ts';
 
 export type GuidanceFor = (agent: Agent, tools: readonly string[]) => string[];
 
@@ -17,6 +17,7 @@ export function installSections(
   config: GateConfig,
   appliedTo: (agent: Agent | undefined) => Applied | undefined,
 ): GuidanceFor {
+  const namedGroups = groupsOf(config);
   const owners = new WeakMap<Applied, Map<string, string[]>>();
   const withheld = new WeakMap<Agent, { tools: string[]; text: string }[]>();
 
@@ -29,7 +30,9 @@ export function installSections(
       for (const name of hidden) sections.set(`tool:${name}`, [name]);
       // A tool that stays visible still needs its group's guidance.
       if (hidden.length < members.length) continue;
-      for (const name of [`tool:${group}`, ...(config.groups[group]?.sections ?? [])]) sections.set(name, hidden);
+      // A server may be named like one of dsh's own tools, whose section this would then be.
+      const own = Object.hasOwn(namedGroups, group) ? [`tool:${group}`] : [];
+      for (const name of [...own, ...(config.groups[group]?.sections ?? [])]) sections.set(name, hidden);
     }
     owners.set(applied, sections);
     return sections;

@@ -20,7 +20,7 @@ import type { GuidanceFor } from './sections.ts';
 const ACTIONS = ['find', 'call', 'status', 'mount', 'park'];
 const FOUND_TOOLS = 5;
 const MAX_QUERY_LENGTH = 10_000;
-const WRONG_ARGUMENTS = /-32602|invalid (arguments?|input|param)|validation|required|missing|expected/i;
+const WRONG_ARGUMENTS = /-32602|\b(invalid (arguments?|input|param\w*)|validation|required|missing|expected)\b/i;
 
 // `tool` comes first: the web UI labels a call with its first string argument.
 const PARAMETERS = {
@@ -39,6 +39,15 @@ const PARAMETERS = {
 export function installGateTool(feature: Feature, gate: Gate, guidanceFor: GuidanceFor, { catalog }: Shared) {
   const failures = new WeakMap<Exec, ToolResult>();
 
+  /** A parked tool's short name may also be the full name of a visible tool, and then it means either. */
+  const toolsNamed = (agent: Agent, name: string): ToolSchema[] => {
+    const hidden = gate.hidden(agent);
+    const isParked = hidden.some((tool) => tool.name === name);
+    const namesakes = isParked ? [] : hidden.filter((tool) => tool.name.endsWith(`__${name}`));
+    const all = [...catalog.named(agent, name), ...namesakes];
+    return [...new Map(all.map((tool) => [tool.name, tool])).values()];
+  };
+
   const unknownTool = (agent: Agent, name: string) => {
     const names = catalog.tools(agent).map((tool) => tool.name);
     return new Error(`Unknown tool "${name}". Nearest: ${nearestNames(name, names)}.`);
@@ -49,14 +58,14 @@ export function installGateTool(feature: Feature, gate: Gate, guidanceFor: Guida
       throw new Error(`find needs "query": tool names or keywords, up to ${MAX_QUERY_LENGTH} characters.`);
     }
     const words = query.split(/[\s,]+/).filter(Boolean);
-    const isName = (word: string) => catalog.named(agent, word).length > 0;
+    const isName = (word: string) => toolsNamed(agent, word).length > 0;
     const misspelt = words.find((word) => word.startsWith('mcp__') && !isName(word));
     if (misspelt) throw unknownTool(agent, misspelt);
     // "read write" are keywords, though each is also a tool.
     const namesTools = words.every((word) => (words.length === 1 || /[_-]/.test(word)) && isName(word));
     const named = namesTools || (query.includes(',') && words.every(isName));
     const found = named
-      ? [...new Set(words.flatMap((word) => catalog.named(agent, word)))]
+      ? [...new Set(words.flatMap((word) => toolsNamed(agent, word)))]
       : searchTools(gate.hidden(agent), query, FOUND_TOOLS);
     if (!found.length) return `No parked tool matches "${query}". Try other words, or a name from the list.`;
     const guidance = guidanceFor(
@@ -69,11 +78,13 @@ export function installGateTool(feature: Feature, gate: Gate, guidanceFor: Guida
   const call = async (agent: Agent, exec: Exec): Promise<readonly ContentBlock[]> => {
     const target = writtenTarget(exec);
     if (!target) throw new Error('call needs "tool", the name of the tool to run, and its "arguments".');
-    const [tool, ...others] = catalog.named(agent, target.name);
+    const [tool, ...others] = toolsNamed(agent, target.name);
     if (!tool) throw unknownTool(agent, target.name);
     if (others.length) {
       const names = [tool, ...others].map(({ name }) => name);
-      throw new Error(`Several tools are called "${target.name}". Use a full name: ${names.join(', ')}.`);
+      throw new Error(
+        `Several tools are called "${target.name}". Use a full name, or call it directly: ${names.join(', ')}.`,
+      );
     }
     if (!isRecord(target.arguments)) throw new Error(`"arguments" must be an object.\n${schemaText(tool)}`);
     const { callId, rootCallId, parent, signal } = exec;
@@ -97,10 +108,11 @@ export function installGateTool(feature: Feature, gate: Gate, guidanceFor: Guida
     return textBlocks(gate.move(agent, action, names));
   };
 
-  const isForwarding = (exec: Exec) =>
-    !!writtenTarget(exec) && !!exec.agent && catalog.definition(exec.agent, GATE_TOOL)?.parameters === PARAMETERS;
+  const isOurs = ({ name, agent }: Exec) =>
+    name === GATE_TOOL && !!agent && catalog.definition(agent, name)?.parameters === PARAMETERS;
 
-  feature.around('tools/pre-execute', 'outer', (exec, next) => (isForwarding(exec) ? { kind: 'allow' } : next()));
+  // The gate itself touches nothing, so asking about it would only add a prompt.
+  feature.around('tools/pre-execute', 'outer', (exec, next) => (isOurs(exec) ? { kind: 'allow' } : next()));
 
   feature.around('tools/execute', 'outer', async (exec, next) => {
     const result = await next();
@@ -108,7 +120,7 @@ export function installGateTool(feature: Feature, gate: Gate, guidanceFor: Guida
   });
 
   feature.around('tools/post-execute', 'outer', async (exec, result, next) => {
-    if (isForwarding(exec)) return { kind: 'accept' };
+    if (writtenTarget(exec) && isOurs(exec)) return { kind: 'accept' };
     const review = await next();
     const { error } = result;
     const tool = error && review.kind === 'accept' && gate.hidden(exec.agent).find(({ name }) => name === exec.name);

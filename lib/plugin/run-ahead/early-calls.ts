@@ -1,11 +1,20 @@
 /**
  * Runs a call before the loop asks for it, and hands its result over once. Policy before the tool is asked on
- * the early call; everything after the tool (redaction, spill, reminders) happens on the loop's own call.
+ * the early call; everything after the tool (redaction, spill, reminders) happens when the loop makes its own.
  */
 import { randomUUID } from 'node:crypto';
+import { messageOf } from '../../common/values.ts';
 import { type Call, callKey, textBlocks } from '../calls.ts';
 import type { Feature } from '../features.ts';
-import { type Agent, type Definition, type Exec, executeTool, type ToolResult, type Verdict } from '../host.ts';
+import {
+  type Agent,
+  type Definition,
+  type Exec,
+  executeTool,
+  type Review,
+  type ToolResult,
+  type Verdict,
+} from '../host.ts';
 import { createOverride } from '../overrides.ts';
 import type { Shared } from '../shared.ts';
 import { type Step, UNORDERED } from '../steps.ts';
@@ -34,6 +43,8 @@ export interface StartOptions {
   signal?: AbortSignal;
   /** Start only if this call was allowed. */
   after?: EarlyCall;
+  /** Have post-execute review this call, when the loop gets to it, in place of the loop's own. */
+  isReviewedItself?: boolean;
 }
 
 export type StartEarly = (agent: Agent, step: Step, call: Call, options: StartOptions) => EarlyCall | undefined;
@@ -45,7 +56,10 @@ interface Held extends EarlyCall {
   isClaimed?: boolean;
   exec?: Exec;
   span?: { start: number; end?: number };
-  unreviewed?: ToolResult;
+  settle(outcome: ToolResult): void;
+  /** Set if it is reviewed itself. It stays open until this resolves. */
+  hold?: ReturnType<typeof deferred<void>>;
+  review?(): Promise<Review>;
 }
 
 export function isEarlyCall(exec: { callId?: string }): boolean {
@@ -68,7 +82,7 @@ export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared)
     ),
   }));
 
-  const start: StartEarly = (agent, step, call, { claimant, signal, after }) => {
+  const start: StartEarly = (agent, step, call, { claimant, signal, after, isReviewedItself }) => {
     const definition = catalog.definition(agent, call.name);
     if (!definition) return undefined;
     for (const { override } of contentHooks.filter(({ key }) => definition[key])) {
@@ -95,6 +109,8 @@ export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared)
       isSettled: false,
       verdict: verdict.promise,
       decide: verdict.resolve,
+      settle,
+      hold: isReviewedItself ? deferred() : undefined,
       result: result.promise,
       drop() {
         waiting.get(step)?.delete(early);
@@ -113,7 +129,7 @@ export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared)
       try {
         const fused = signal ? AbortSignal.any([signal, controller.signal]) : controller.signal;
         const final = await executeTool(feature.ctx, { ...call, callId, agent, signal: fused });
-        return early.span && (early.unreviewed ?? final);
+        return early.span && final;
       } finally {
         running.delete(callId);
       }
@@ -124,7 +140,10 @@ export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared)
       return early.result;
     }, UNORDERED);
     waiting.set(step, (waiting.get(step) ?? new Set()).add(early));
-    step.atEnd(early.drop);
+    step.atEnd(() => {
+      early.drop();
+      early.hold?.resolve();
+    });
     return early;
   };
 
@@ -149,7 +168,9 @@ export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared)
       return verdict.kind === 'ask' ? { kind: 'deny', reason: NOT_YET } : verdict;
     }
     const early = claim(exec);
-    return (early && !early.isGuess && (await early.verdict)) || next();
+    const verdict = early && !early.isGuess ? await early.verdict : undefined;
+    // A call that needs approval runs as the loop's own, so a policy that pairs its hooks must see that one.
+    return verdict && !(early?.hold && verdict.kind === 'ask') ? verdict : next();
   });
 
   // A listener or a tool may also prompt on its own. Then the loop's call does it all again.
@@ -171,7 +192,7 @@ export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared)
     const early = claims.get(exec);
     if (!early || !exec.agent) return next();
     // After an MCP re-sync the new definition knows nothing of the early call's images.
-    if (catalog.definition(exec.agent, exec.name) !== early.definition) early.drop();
+    if (!early.hold && catalog.definition(exec.agent, exec.name) !== early.definition) early.drop();
     else early.isClaimed = true;
     const result = early.isClaimed && (await early.result);
     if (!result || !early.exec || !early.span) return next();
@@ -181,15 +202,27 @@ export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared)
     return result;
   });
 
-  // Blocking keeps the result, which no policy has reviewed yet, from `tools/result` observers.
-  feature.around('tools/post-execute', 'outer', (exec, result, next) => {
+  feature.around('tools/post-execute', 'outer', async (exec, result, next) => {
     const own = running.get(exec.callId);
-    if (!own) return next();
-    own.unreviewed = result;
+    if (!own) {
+      const early = bodyOwners.has(exec) ? claims.get(exec) : undefined;
+      return early?.review ? early.review().catch(asBlock).finally(early.hold?.resolve) : next();
+    }
+    if (own.span) {
+      if (own.hold) own.review = next;
+      own.settle(result);
+      await own.hold?.promise;
+    }
+    // Blocking keeps the result, which no policy may have reviewed, from `tools/result` observers.
     return { kind: 'block', feedback: textBlocks(NOT_YET) };
   });
 
   return start;
+}
+
+/** What dsh makes of a post-execute listener that throws. */
+function asBlock(error: unknown): Review {
+  return { kind: 'block', feedback: textBlocks(`Error: ${messageOf(error)}`) };
 }
 
 /** `Promise.withResolvers`, which Node 20 lacks. */

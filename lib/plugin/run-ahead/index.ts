@@ -3,7 +3,7 @@ import { type Call, callKey, isCodeMode, type ModelCall } from '../calls.ts';
 import type { Config } from '../config.ts';
 import type { Feature } from '../features.ts';
 import type { Agent } from '../host.ts';
-import { otherPolicy } from '../policy.ts';
+import { type OtherPolicy, otherPolicy } from '../policy.ts';
 import type { Shared } from '../shared.ts';
 import { type EarlyCall, installEarlyCalls } from './early-calls.ts';
 import { watchCalls } from './streamed-calls.ts';
@@ -36,6 +36,9 @@ export function installRunAhead(feature: Feature, config: Config, shared: Shared
     const openGuesses = () => [...guesses.keys()].filter((guess) => guess.claimant === undefined);
     const isFull = () => started.filter((early) => !early.isSettled).length >= step.limit;
 
+    const permits = (policy: OtherPolicy | undefined, call: Call) =>
+      !policy || (policy.reusable && effects.isListed(agent, call.name));
+
     const settleGuesses = () => {
       onlyReadsSoFar = false;
       for (const guess of openGuesses()) guess.drop();
@@ -46,11 +49,16 @@ export function installRunAhead(feature: Feature, config: Config, shared: Shared
     const startStreamed = (call: Call, claimant: string): EarlyCall | undefined => {
       if (!config.loop?.enableStreamingTools || !effects.mayRunAhead(agent, call.name)) return undefined;
       const policy = otherPolicy(feature.ctx, agent);
-      if (policy && !(policy.reusable && allStartedSoFar && effects.isListed(agent, call.name))) return undefined;
+      if (policy && !(allStartedSoFar && permits(policy, call))) return undefined;
       // The model's own calls outrank guesses.
       const leastLikely = openGuesses().findLast((guess) => !guess.isSettled);
       if (leastLikely && isFull()) leastLikely.drop();
-      return start(agent, step, call, { claimant, signal, after: policy && previous });
+      return start(agent, step, call, {
+        claimant,
+        signal,
+        after: policy && previous,
+        isReviewedItself: policy?.pairsHooks,
+      });
     };
 
     const feed = watchCalls((written: ModelCall) => {
@@ -74,7 +82,7 @@ export function installRunAhead(feature: Feature, config: Config, shared: Shared
         const key = callKey(call);
         if (!onlyReadsSoFar || isFull() || started.some((early) => early.key === key)) return;
         if (!effects.mayGuess(agent, call.name) || effects.of(agent, call).kind !== 'read') return;
-        const guess = start(agent, step, call, { signal });
+        const guess = permits(otherPolicy(feature.ctx, agent), call) && start(agent, step, call, { signal });
         if (!guess) return;
         started.push(guess);
         guesses.set(guess, settled);
