@@ -192,7 +192,7 @@ function sessionOf(id, model, inHost) {
           const events = agent.session.events.slice(from);
           const dataOf = (type) => events.flatMap((event) => (event.type === type ? event.data : []));
           const blocks = dataOf('tool/result').map(({ message }) => message.content[0]);
-          return { ms, blocks, reason: dataOf('turn/end').at(-1).reason, contexts: dataOf('user/message').slice(1) };
+          return { ms, blocks, reason: dataOf('turn/end').at(-1)?.reason, contexts: dataOf('user/message').slice(1) };
         },
         id,
         prompt,
