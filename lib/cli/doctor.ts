@@ -10,7 +10,7 @@ import { messageOf } from '../common/values.ts';
 import { learningSummary } from '../gateway/summary.ts';
 import { bootOnce } from './boot-once.ts';
 import type { Command } from './command.ts';
-import { composedRows, findProfile, isInBundles, PROFILE_OPTION, type Profile, rowState } from './profile.ts';
+import { composedRows, findProfile, isInBundles, PROFILE_OPTION, type Profile, stateIn } from './profile.ts';
 
 /** Each resolves to what it found, or throws what is wrong. */
 const CHECKS: Record<string, (profile: Profile) => string | Promise<string>> = {
@@ -29,10 +29,9 @@ const CHECKS: Record<string, (profile: Profile) => string | Promise<string>> = {
     return 'no byte-order mark';
   },
   row(profile) {
-    const state = rowState(profile);
-    if (state === 'not installed') throw new Error("dsh's composed config has no row with the id slipstream");
-    if (state.startsWith('unknown')) throw new Error('dsh is not on PATH');
     const { rows, warnings } = composedRows(profile);
+    const state = stateIn(rows);
+    if (state === 'not installed') throw new Error("dsh's composed config has no row with the id slipstream");
     const ignored = /"([^"]*slipstream[^"]*)" not found/i.exec(warnings)?.[1];
     if (ignored) throw new Error(`dsh ignores the entry with the id ${ignored}; the id must be slipstream`);
     const misplaced = /^ {2}(readOnly|loop|gate|prefetch):/m.exec(rows.get('slipstream') ?? '')?.[1];

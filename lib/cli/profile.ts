@@ -40,7 +40,7 @@ export function isInBundles({ folder }: Profile): boolean {
   }
 }
 
-export class NoDshError extends Error {}
+class NoDshError extends Error {}
 
 /** Runs the `dsh` on PATH, or else the one that last used this home. Windows has only a script on PATH. */
 export function runDsh({ name }: Profile, args: string[]): SpawnSyncReturns<string> {
@@ -71,16 +71,17 @@ export type RowState =
 
 export function rowState(profile: Profile): RowState {
   try {
-    const row = composedRows(profile).rows.get('slipstream');
-    if (row === undefined) return 'not installed';
-    const disabled = /^ {2}disabled: (.*)/m.exec(row)?.[1]?.trim() ?? 'false';
-    return disabled === 'false' || disabled === 'null'
-      ? 'enabled'
-      : disabled === 'true'
-        ? 'disabled'
-        : 'set by an expression';
+    return stateIn(composedRows(profile).rows);
   } catch (error) {
     if (!(error instanceof NoDshError)) throw error;
     return isInBundles(profile) ? 'unknown, as dsh is not on PATH' : 'not installed';
   }
+}
+
+export function stateIn(rows: ReadonlyMap<string, string>): RowState {
+  const row = rows.get('slipstream');
+  if (row === undefined) return 'not installed';
+  const disabled = /^ {2}disabled: (.*)/m.exec(row)?.[1]?.trim() ?? 'false';
+  if (disabled === 'false' || disabled === 'null') return 'enabled';
+  return disabled === 'true' ? 'disabled' : 'set by an expression';
 }

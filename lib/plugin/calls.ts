@@ -1,35 +1,16 @@
 /** Tool calls as the model writes them. */
+
 import { randomUUID } from 'node:crypto';
-import { canonicalJson, isRecord } from '../common/values.ts';
-import type { ContentBlock, ModelRequest } from './host.ts';
+import type { Call } from '../common/calls.ts';
+import { canonicalJson } from '../common/values.ts';
+import type { ContentBlock, Finish, ModelRequest } from './host.ts';
 
-export const GATE_TOOL = 'tool_gate';
+export { type Call, GATE_TOOL, parseArguments, writtenTarget } from '../common/calls.ts';
+
 export const CODE_TOOL = 'run_code';
-
-export interface Call {
-  name: string;
-  arguments: unknown;
-}
 
 export interface ModelCall extends Call {
   callId: string;
-}
-
-/** As the loop does it: no text means no arguments, and text that is not JSON stays text. */
-export function parseArguments(raw: string): unknown {
-  try {
-    return raw ? JSON.parse(raw) : {};
-  } catch {
-    return raw;
-  }
-}
-
-/** What a `tool_gate` call asks to have run. Undefined for any other call. */
-export function writtenTarget({ name, arguments: args }: Call): Call | undefined {
-  if (name !== GATE_TOOL || !isRecord(args) || args.action !== 'call' || typeof args.tool !== 'string')
-    return undefined;
-  const inner = args.arguments ?? {};
-  return { name: args.tool, arguments: typeof inner === 'string' ? parseArguments(inner) : inner };
 }
 
 /** Equal for calls that differ only in the order of their arguments. */
@@ -40,6 +21,11 @@ export function callKey(call: Call): string {
     // Arguments nested too deep to compare equal nothing, so their call runs as in stock.
     return randomUUID();
   }
+}
+
+/** Only then does the loop run the response's calls. */
+export function endedNormally({ reason }: Finish): boolean {
+  return reason.kind === 'stop' || reason.kind === 'tool-calls';
 }
 
 export function isCodeMode(request: ModelRequest): boolean {

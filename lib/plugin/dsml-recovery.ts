@@ -1,6 +1,8 @@
 /** Turns tool calls that arrived as DSML text into real calls, or asks the model to send them again. */
+
 import { randomUUID } from 'node:crypto';
 import { createDsmlFilter, type DsmlCall, type DsmlFilter } from '../../mod.ts';
+import { endedNormally } from './calls.ts';
 import type { Feature } from './features.ts';
 import type { Gate } from './gate/index.ts';
 import { type Agent, type BlockEnd, type Chunk, type Finish, notice } from './host.ts';
@@ -55,11 +57,10 @@ export function installDsmlRecovery(
     const finish = (chunk: Finish): Chunk[] => {
       const all = [...passages.values()];
       const chunks = all.flatMap((passage) => (passage.parsed ? [] : endPassage(passage)));
-      const endedNormally = chunk.reason.kind === 'stop' || chunk.reason.kind === 'tool-calls';
       // Reasoning that an answer follows was only a draft.
       const last = all.findLast((passage) => passage.text.trim());
       const eligible = all.filter((passage) => passage.channel === 'text' || passage === last);
-      const candidates = endedNormally && !hasNativeCalls ? eligible : [];
+      const candidates = endedNormally(chunk) && !hasNativeCalls ? eligible : [];
       const calls = candidates.flatMap((passage) => passage.parsed?.calls ?? []);
       const mayRun = mode === 'all' || calls.every((call) => effects.isLocalRead(agent, call));
       for (const passage of all) chunks.push(...release(passage, mayRun && candidates.includes(passage)));

@@ -1,5 +1,6 @@
 // Measures the gateway as a real process, through its protocol: accuracy, start, round trip and memory.
 // Usage: node tests/bench/predictor.js DATA_FOLDER
+
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,6 +10,7 @@ import { gunzipSync } from 'node:zlib';
 import { LIBRARY_TOOLS, librarySession } from '../gateway/library.js';
 import { play, seededRandom, startGateway } from '../gateway/support.js';
 import { scratch } from '../support/scratch.js';
+import { round } from './measure.js';
 
 const PROTOCOLS = {
   'all episodes': { seeds: 5, select: (episodes) => episodes },
@@ -178,7 +180,6 @@ function firstOfEachTask(episodes) {
 const residentMegabytes = (pid) => Math.round(Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)])) / 1024);
 const mean = (numbers) => numbers.reduce((sum, number) => sum + number, 0) / numbers.length;
 const quantile = (numbers, share) => numbers.toSorted((a, b) => a - b)[Math.floor(share * numbers.length)];
-const round = (number, digits) => Number(number.toFixed(digits));
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   if (!process.argv[2]) throw new Error('usage: node tests/bench/predictor.js DATA_FOLDER');

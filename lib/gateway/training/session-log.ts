@@ -1,12 +1,11 @@
 /** Reads a dsh session log. Only whole messages count, so streamed chunks, packed or not, are passed over. */
+
 import { userMessages } from '../../../mod.ts';
+import { GATE_TOOL, MAX_TEXT_LENGTH, parseArguments, writtenTarget } from '../../common/calls.ts';
 import { isRecord } from '../../common/values.ts';
 import type { ToolDefinition } from '../predictor/catalog.ts';
 import type { ToolCall } from '../predictor/predictor.ts';
 import { type Episode, joinMessages, type Step } from './episode.ts';
-
-/** The plugin cuts a live result here. */
-const MAX_RESULT_LENGTH = 256_000;
 
 type Fields = Record<string, unknown>;
 
@@ -45,21 +44,12 @@ export function episodeOfLog(header: Fields, records: Iterable<unknown>): Episod
 }
 
 function requestedCall({ type, id, name, arguments: raw }: Fields): [unknown, Pick<ToolCall, 'name' | 'args'>][] {
-  const args = type === 'tool-call' ? parseArguments(raw) : undefined;
-  if (!args || typeof name !== 'string') return [];
-  if (name !== 'tool_gate' || args.action !== 'call') return [[id, { name, args }]];
-  const inner = parseArguments(args.arguments);
-  return inner && typeof args.tool === 'string' ? [[id, { name: args.tool, args: inner }]] : [];
-}
-
-/** Undefined for arguments that no tool could have been run with. */
-function parseArguments(raw: unknown): Fields | undefined {
-  try {
-    const args: unknown = typeof raw === 'string' ? JSON.parse(raw || '{}') : (raw ?? {});
-    return isRecord(args) ? args : undefined;
-  } catch {
-    return undefined;
-  }
+  if (type !== 'tool-call' || typeof name !== 'string') return [];
+  const written = { name, arguments: typeof raw === 'string' ? parseArguments(raw) : (raw ?? {}) };
+  const isForwarded = name === GATE_TOOL && fieldsOf(written.arguments).action === 'call';
+  const call = isForwarded ? writtenTarget(written) : written;
+  // No tool could have been run with other arguments.
+  return call && isRecord(call.arguments) ? [[id, { name: call.name, args: call.arguments }]] : [];
 }
 
 /** The result is a block of a user message, or in newer dsh a message with the role `tool`. */
@@ -68,7 +58,7 @@ function outcomeOf(message: Fields) {
   const texts = listOf(result.content).flatMap(({ type, text }) => (type === 'text' ? String(text) : []));
   return {
     callId: result.toolCallId ?? fieldsOf(message.source).callId,
-    result: texts.join('\n').slice(0, MAX_RESULT_LENGTH),
+    result: texts.join('\n').slice(0, MAX_TEXT_LENGTH),
     isError: result.isError === true,
   };
 }

@@ -31,8 +31,9 @@ export function isParkedByDefault({ parked }: GateConfig, groups: Grouped): (gro
 
 /** The characters that these definitions add to a request. */
 export function sizeOf(tools: readonly ToolSchema[]): number {
-  return tools.reduce(
-    (size, { name, description, parameters }) => size + JSON.stringify({ name, description, parameters }).length,
-    0,
-  );
+  return tools.reduce((size, tool) => size + schemaText(tool).length, 0);
+}
+
+export function schemaText({ name, description, parameters }: ToolSchema): string {
+  return JSON.stringify({ name, description, parameters });
 }

@@ -71,12 +71,12 @@ export function installGate(feature: Feature, config: GateConfig, shared: Shared
     describeGate(layout, groups, new Set(catalog.tools(agent).map(({ name }) => name)), allowsDirectParkedCalls(ctx));
 
   const regroup = (agent: Agent, tools: readonly ToolSchema[]): Grouped => {
-    const grouped = groupTools(tools, patterns);
+    if (!groupTools(tools, patterns).size) return new Map();
     // Parked tools could not be reached in these hosts.
     const isUnreachable =
       runningPlugins(ctx, LOG_REVIEWERS).length ||
       (!allowsDirectParkedCalls(ctx) && catalog.definition(agent, CODE_TOOL));
-    if (!grouped.size || isUnreachable) return new Map();
+    if (isUnreachable) return new Map();
     const unhideable = catalog.unhideable(agent);
     return groupTools(
       tools.filter(({ name }) => !unhideable.has(name) && !name.endsWith('load_tools')),

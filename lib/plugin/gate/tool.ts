@@ -1,4 +1,5 @@
 /** The `tool_gate` tool. A forwarded call meets policy, approval and timeouts once, under its real name. */
+
 import { searchTools } from '../../../mod.ts';
 import { isRecord, isTextList } from '../../common/values.ts';
 import { GATE_TOOL, textBlocks, writtenTarget } from '../calls.ts';
@@ -14,6 +15,7 @@ import {
 } from '../host.ts';
 import type { Shared } from '../shared.ts';
 import { nearestNames } from '../suggest.ts';
+import { schemaText } from './groups.ts';
 import type { Gate, GroupStatus } from './index.ts';
 import type { GuidanceFor } from './sections.ts';
 
@@ -146,10 +148,6 @@ export function installGateTool(feature: Feature, gate: Gate, guidanceFor: Guida
 export function groupLine({ group, tools, characters, state, kept }: GroupStatus): string {
   const visible = kept ? ` (${kept} often used and still shown)` : '';
   return `${group}: ${state}, ${tools} tools, ${characters} characters${visible}`;
-}
-
-function schemaText({ name, description, parameters }: ToolSchema): string {
-  return JSON.stringify({ name, description, parameters });
 }
 
 function lacksRequired({ parameters: { required } }: ToolSchema, args: unknown): boolean {

@@ -1,7 +1,7 @@
 /** Lets calls that cannot affect each other overlap, by answering the stock loop's `isConcurrencySafe`. */
 import type { Effect } from '../../../mod.ts';
 import { isRecord } from '../../common/values.ts';
-import { type Call, CODE_TOOL, callKey, GATE_TOOL, type ModelCall, parseArguments } from '../calls.ts';
+import { type Call, CODE_TOOL, callKey, endedNormally, GATE_TOOL, type ModelCall, parseArguments } from '../calls.ts';
 import type { LoopConfig } from '../config.ts';
 import { EXCLUSIVE } from '../effects.ts';
 import type { Feature } from '../features.ts';
@@ -26,12 +26,12 @@ export function installOverlap(feature: Feature, config: LoopConfig, { catalog, 
   const { ctx } = feature;
   const plans = new WeakMap<Step, Set<string>>();
   const programs = new WeakMap<Step, Program>();
-  const stockClassifiers = new WeakMap<Definition, Definition['isConcurrencySafe']>();
+  /** Each classifier of ours, with the one that it stands in for. */
+  const replaced = new WeakMap<object, Definition['isConcurrencySafe']>();
 
   const isParallelInStock = (definition: Definition | undefined, args: unknown): boolean => {
-    if (!definition) return false;
-    const isOverridden = ownClassifiers.has(definition.isConcurrencySafe as object);
-    const classifier = isOverridden ? stockClassifiers.get(definition) : definition.isConcurrencySafe;
+    const current = definition?.isConcurrencySafe;
+    const classifier = current && replaced.has(current) ? replaced.get(current) : current;
     try {
       return classifier?.call(definition, args) === true;
     } catch {
@@ -39,14 +39,12 @@ export function installOverlap(feature: Feature, config: LoopConfig, { catalog, 
     }
   };
 
-  const ownClassifiers = new WeakSet<object>();
   const overrideClassifier = createOverride('isConcurrencySafe', (original, definition) => {
-    stockClassifiers.set(definition, original);
     const classifier = (args: unknown) => {
       const inStock = original?.call(definition, args) === true;
       return classify({ name: definition.name, arguments: args }, inStock) ?? inStock;
     };
-    ownClassifiers.add(classifier);
+    replaced.set(classifier, original);
     return classifier;
   });
 
@@ -124,8 +122,7 @@ export function installOverlap(feature: Feature, config: LoopConfig, { catalog, 
             calls.set(chunk.index, { callId: id, name, arguments: parseArguments(raw) });
           } else if (chunk.type === 'finish' && calls.size > 1 && calls.size <= MAX_PLANNED_CALLS) {
             const batch = [...calls.values()];
-            const willRun = chunk.reason.kind === 'tool-calls' || chunk.reason.kind === 'stop';
-            if (willRun && batch.every((call) => call !== undefined)) return plan(agent, step, batch);
+            if (endedNormally(chunk) && batch.every((call) => call !== undefined)) return plan(agent, step, batch);
           }
           return undefined;
         },

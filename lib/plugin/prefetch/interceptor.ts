@@ -1,5 +1,7 @@
 /** Asks the sidecar what the model will call next, starts those calls, and tells it what really happened. */
-import { type Bridge, userText } from '../../../mod.ts';
+
+import { type Bridge, userMessages } from '../../../mod.ts';
+import { MAX_TEXT_LENGTH } from '../../common/calls.ts';
 import { DRIFT_FORMAT, driftPath } from '../../common/drift.ts';
 import { isRecord } from '../../common/values.ts';
 import { type Call, callKey, GATE_TOOL, isCodeMode, textOf } from '../calls.ts';
@@ -12,8 +14,6 @@ import type { Shared } from '../shared.ts';
 import { optionalFiles } from '../stored.ts';
 import type { Sidecar } from './sidecar.ts';
 import { createLatencies, createRests } from './worth.ts';
-
-const MAX_TEXT_LENGTH = 256_000;
 
 export interface InterceptorParts {
   sidecar: Sidecar;
@@ -105,7 +105,7 @@ export function installInterceptor(feature: Feature, config: PrefetchConfig, par
   );
 
   feature.onSession(['user/message'], (agent, message) => {
-    const text = agent.session.header.origin === 'subagent' ? undefined : userText(message);
+    const [text] = userMessages([agent.session.header, message]);
     if (text) unsentText.set(agent, [unsentText.get(agent) ?? [], text].flat().join('\n').slice(-MAX_TEXT_LENGTH));
   });
 

@@ -1,5 +1,5 @@
 /** Decides which calls of a response start early: read-only calls as they stream in, and guesses before that. */
-import { type Call, callKey, isCodeMode, type ModelCall } from '../calls.ts';
+import { type Call, callKey, endedNormally, isCodeMode, type ModelCall } from '../calls.ts';
 import type { Config } from '../config.ts';
 import type { Feature } from '../features.ts';
 import type { Agent } from '../host.ts';
@@ -92,7 +92,7 @@ export function installRunAhead(feature: Feature, config: Config, shared: Shared
     return {
       chunk(chunk) {
         if (chunk.type === 'finish') {
-          isFinished = chunk.reason.kind === 'tool-calls' || chunk.reason.kind === 'stop';
+          isFinished = endedNormally(chunk);
         } else if (onlyReadsSoFar) feed(chunk);
         return undefined;
       },

@@ -54,21 +54,26 @@ export function createScanCommands(ctx: Context, prefix: string): ScanCommands {
       grant.identity === server.identity && !hasLapsed(grant) ? grant.tool : [],
     );
     const { proposed, withheld, candidates } = propose(tools);
-    const names = (list: McpTool[]) => list.map((tool) => shortName(serverName, tool)).join(' ');
     const trustedByName = tools.filter(
       (tool) => trusted.includes(publicName(serverName, tool.name)) && !proposed.includes(tool),
     );
     const reasons = [...new Set(withheld.map(({ reason }) => reason))];
     const lines = [
       `${serverName}: ${proposed.length} of ${tools.length} tools proposed as read-only, ${trusted.length} trusted`,
-      ...wrap('proposed:', names(proposed)),
+      ...wrap('proposed:', shortNames(serverName, proposed)),
       ...(proposed.length ? [`  to accept: ${prefix} trust ${serverName}`] : []),
       ...reasons.flatMap((reason) =>
-        wrap(`left out, ${reason}:`, names(withheld.flatMap((entry) => (entry.reason === reason ? entry.tool : [])))),
+        wrap(
+          `left out, ${reason}:`,
+          shortNames(
+            serverName,
+            withheld.flatMap((entry) => (entry.reason === reason ? entry.tool : [])),
+          ),
+        ),
       ),
-      ...wrap('not declared, but named like reads:', names(candidates)),
+      ...wrap('not declared, but named like reads:', shortNames(serverName, candidates)),
       ...(candidates.length ? [`  to accept those that only read: ${prefix} trust ${serverName} TOOL...`] : []),
-      ...wrap('trusted by name:', names(trustedByName)),
+      ...wrap('trusted by name:', shortNames(serverName, trustedByName)),
       ...wrap('changed, so no longer trusted:', lapsed.map((grant) => grant.tool).join(' ')),
     ];
     return { proposed: proposed.length, lines };
@@ -120,12 +125,11 @@ export function createScanCommands(ctx: Context, prefix: string): ScanCommands {
         grant.identity === server.identity && added.some(({ tool }) => tool === grant.tool);
       writeGrants([...storedGrants().filter((grant) => !isReplaced(grant)), ...added]);
       const declaredWriters = accepted.filter((tool) => tool.annotations?.readOnlyHint === false);
-      const names = (list: McpTool[]) => list.map((tool) => shortName(serverName, tool)).join(' ');
       return [
         ...(guess ? [GUESS_NOTICE] : []),
         `Trusted ${added.length} of ${serverName}'s tools as read-only, guesses ${guess ? 'allowed' : 'not allowed'}. To undo: ${prefix} untrust ${serverName}`,
-        ...wrap('trusted:', names(accepted)),
-        ...wrap('warning, the server says that these write:', names(declaredWriters)),
+        ...wrap('trusted:', shortNames(serverName, accepted)),
+        ...wrap('warning, the server says that these write:', shortNames(serverName, declaredWriters)),
       ].join('\n');
     },
 
@@ -161,6 +165,10 @@ function grantOf({ row, identity }: McpServer, tool: McpTool, guess: boolean): G
 /** dsh's spelling, which is safe to print whatever the server sent. */
 function shortName(server: string, tool: McpTool): string {
   return publicName(server, tool.name).slice(`mcp__${server}__`.length);
+}
+
+function shortNames(server: string, tools: McpTool[]): string {
+  return tools.map((tool) => shortName(server, tool)).join(' ');
 }
 
 /** Indented lines that fit the web UI's box. None if there are no names. */

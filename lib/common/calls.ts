@@ -1,0 +1,28 @@
+/** How a model's call is read. Live calls and those in session logs must be read alike, or training learns others. */
+import { isRecord } from './values.ts';
+
+export const GATE_TOOL = 'tool_gate';
+/** The most of a message or a result that the predictor is given. */
+export const MAX_TEXT_LENGTH = 256_000;
+
+export interface Call {
+  name: string;
+  arguments: unknown;
+}
+
+/** As the loop does it: no text means no arguments, and text that is not JSON stays text. */
+export function parseArguments(raw: string): unknown {
+  try {
+    return raw ? JSON.parse(raw) : {};
+  } catch {
+    return raw;
+  }
+}
+
+/** What a `tool_gate` call asks to have run. Undefined for any other call. */
+export function writtenTarget({ name, arguments: args }: Call): Call | undefined {
+  if (name !== GATE_TOOL || !isRecord(args) || args.action !== 'call' || typeof args.tool !== 'string')
+    return undefined;
+  const inner = args.arguments ?? {};
+  return { name: args.tool, arguments: typeof inner === 'string' ? parseArguments(inner) : inner };
+}
