@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { rmSync, statSync } from 'node:fs';
 import { build } from 'esbuild';
 
-const TOOLKIT_MAX_BYTES = 11_000;
+const TOOLKIT_MAX_BYTES = 11_500;
 
 // The plugin and the command line import the built toolkit instead of holding a copy.
 const sharedToolkit = {

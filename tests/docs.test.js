@@ -23,7 +23,7 @@ for (const page of pages) {
     test(`${page}: example ${index + 1}`, () => runModule(code));
 }
 
-const commented = filesIn('lib', '.ts').flatMap((path) => examplesIn(read(path).replace(/^ \* ?/gm, '')));
+const commented = filesIn('lib/toolkit', '.ts').flatMap((path) => examplesIn(read(path).replace(/^ \* ?/gm, '')));
 for (const name of Object.keys(toolkit)) {
   test(`${name} has an example that runs, and is in the API page`, async () => {
     const examples = commented.filter((code) => code.includes(name));

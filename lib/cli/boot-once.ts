@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { readText } from '../common/files.ts';
-import type { OneShot, OneShotAnswer } from '../plugin/one-shot.ts';
+import type { OneShot, OneShotAnswer } from '../plugin/command/one-shot.ts';
+import { readText } from '../state/files.ts';
 import { composedRows, failureOf, type Profile, runDsh } from './profile.ts';
 
 /** Rows that would start a task. */

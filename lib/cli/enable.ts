@@ -2,8 +2,8 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { writeAtomic } from '../common/files.ts';
-import { messageOf } from '../common/values.ts';
+import { messageOf } from '../rules/values.ts';
+import { writeAtomic } from '../state/files.ts';
 import type { Command } from './command.ts';
 import { withPluginEnabled } from './patch-file.ts';
 import { findProfile, PROFILE_OPTION, type Profile, rowState } from './profile.ts';

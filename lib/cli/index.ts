@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { messageOf } from '../common/values.ts';
+import { messageOf } from '../rules/values.ts';
 import { type Command, UsageError } from './command.ts';
 import { doctor } from './doctor.ts';
 import { disable, enable } from './enable.ts';

@@ -2,8 +2,8 @@
 import { type SpawnSyncReturns, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { dshHome, readText } from '../common/files.ts';
-import { messageOf } from '../common/values.ts';
+import { messageOf } from '../rules/values.ts';
+import { dshHome, readText } from '../state/files.ts';
 import { UsageError } from './command.ts';
 
 export const PROFILE_OPTION = { profile: { type: 'string' } } as const;

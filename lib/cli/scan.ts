@@ -1,6 +1,6 @@
 /** `scan`, `trust` and `untrust`, for profiles with no chat to type them in. */
 import { parseArgs } from 'node:util';
-import type { ScanCommands } from '../plugin/scan/index.ts';
+import type { ScanCommands } from '../plugin/command/scan.ts';
 import { bootOnce } from './boot-once.ts';
 import { type Command, UsageError } from './command.ts';
 import { findProfile, PROFILE_OPTION } from './profile.ts';

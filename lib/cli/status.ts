@@ -1,7 +1,7 @@
 /** `status`: whether the plugin is on in a profile, what is trusted, and what has been learned. */
 import { parseArgs } from 'node:util';
-import { readGrants } from '../common/grants.ts';
 import { counted, describeLearning, learningSummary } from '../gateway/summary.ts';
+import { readGrants } from '../state/grants.ts';
 import type { Command } from './command.ts';
 import { findProfile, PROFILE_OPTION, rowState } from './profile.ts';
 import { VERSION } from './version.ts';

@@ -1,5 +1,5 @@
 /** What `status` says about learning. It only reads: a damaged file is named, and left for the gateway to set aside. */
-import { type Format, readText } from '../common/files.ts';
+import { type Format, readText } from '../state/files.ts';
 import { MODEL_FORMAT } from './store/model-format.ts';
 import { DEFAULT_MODEL, modelPath, SELECTION_FORMAT, selectionPath, storedModelNames } from './store/models.ts';
 import { findSessionLogs, MIN_SESSIONS } from './training/history-files.ts';

@@ -1,6 +1,7 @@
 /** Reads the plugin's row: fills in defaults, and names the key, the rule and the value for anything wrong. */
-import { isRecord } from '../common/values.ts';
-import { nearestNames } from './suggest.ts';
+
+import { nearestNames } from '../rules/suggest.ts';
+import { isRecord } from '../rules/values.ts';
 
 type Rule<Value> = (value: unknown, path: string) => Value;
 
@@ -111,6 +112,7 @@ const program = optional(
 
 const config = section({
   readOnly: signedPatterns,
+  language: oneOf('auto', 'en', 'zh'),
   loop: switchable(
     section({
       maxParallelToolCalls: integer(10, 1, 1000),
@@ -120,8 +122,12 @@ const config = section({
       interruptible: patterns,
       maxTransientRetries: integer(2, 0, 100),
       dsml: oneOf<'safe' | 'all' | false>('safe', 'all', false),
+      overlapDeclaredReads: flag,
+      repair: flag,
+      silenceTimeoutMs: integer(60_000, 0, DAY_MS),
     }),
   ),
+  connection: switchable(section({ keepAlive: flag, earlyUpload: oneOf(false, true) })),
   gate: switchable(section({ parked, groups: mapOf(name, group) })),
   prefetch: switchable(
     section({
@@ -142,6 +148,7 @@ const config = section({
 
 export type Config = ReturnType<typeof config>;
 export type LoopConfig = NonNullable<Config['loop']>;
+export type ConnectionConfig = NonNullable<Config['connection']>;
 export type GateConfig = NonNullable<Config['gate']>;
 export type PrefetchConfig = NonNullable<Config['prefetch']>;
 

@@ -1,24 +1,27 @@
 /** The dsh plugin. Features that are added first wrap those added later. */
-import { messageOf } from '../common/values.ts';
-import { installCatalog } from './catalog.ts';
-import { createHandler, registerCommand } from './command.ts';
+import { messageOf } from '../rules/values.ts';
+import { createHandler, registerCommand } from './command/index.ts';
 import { type Config, parseConfig } from './config.ts';
-import { installDsmlRecovery } from './dsml-recovery.ts';
-import { createEffects } from './effects.ts';
-import { createFeatures, debug, warn } from './features.ts';
-import { installGate } from './gate/index.ts';
-import { type Context, NEEDS, PACKAGE_NAME } from './host.ts';
-import { installMetrics } from './metrics.ts';
-import { installOverlap } from './overlap/index.ts';
-import { installPrefetch } from './prefetch/index.ts';
-import { installRetries } from './retries.ts';
-import { installRunAhead } from './run-ahead/index.ts';
-import { createTallies } from './shared.ts';
-import { installSoftInterrupt } from './soft-interrupt.ts';
-import { installSteps } from './steps.ts';
-import { installTrust, NO_TRUST } from './trust.ts';
+import { installGate } from './features/gate/index.ts';
+import { installMetrics } from './features/metrics.ts';
+import { installOverlap } from './features/overlap/index.ts';
+import { installPrefetch } from './features/prefetch/index.ts';
+import { installDsmlRecovery } from './features/repairs/dsml-recovery.ts';
+import { installRetries } from './features/repairs/retries.ts';
+import { installRunAhead } from './features/run-ahead/index.ts';
+import { installSoftInterrupt } from './features/soft-interrupt.ts';
+import { PACKAGE_NAME } from './host/messages.ts';
+import type { Context } from './host/types.ts';
+import { NEEDS } from './host/versions.ts';
+import { installCatalog } from './runtime/catalog.ts';
+import { createEffects } from './runtime/effects.ts';
+import { createFeatures, debug, warn } from './runtime/feature.ts';
+import { createTallies } from './runtime/shared.ts';
+import { installSteps } from './runtime/steps.ts';
+import { installTraffic } from './runtime/traffic.ts';
+import { installTrust, NO_TRUST } from './runtime/trust.ts';
 
-export { runOneShot } from './one-shot.ts';
+export { runOneShot } from './command/one-shot.ts';
 
 export const name: string = PACKAGE_NAME;
 export const inject: string[] = ['tools', 'agents'];
@@ -44,6 +47,7 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
 
   const core = add('core', config, NEEDS.core, (feature) => ({
     catalog: installCatalog(feature),
+    wire: installTraffic(feature),
     stepOf: installSteps(feature, loop?.maxParallelToolCalls),
   }));
   if (!core) throw new Error(features.states.get('core'));
@@ -57,7 +61,7 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
   add('overlap', loop, NEEDS.overlap, installOverlap, shared);
   const totalsOf = add('metrics', shared, [], installMetrics);
   const prefetch = add('prefetch', config.prefetch, NEEDS.prefetch, installPrefetch, { ...shared, runAhead, trust });
-  add('DSML', loop?.dsml, [], installDsmlRecovery, { ...shared, gate });
+  add('DSML', loop?.dsml, [], installDsmlRecovery, shared);
   add('retries', loop?.maxTransientRetries, [], installRetries, shared);
   add('soft interrupt', interruptible, [], installSoftInterrupt, shared);
 

@@ -1,9 +1,9 @@
 // The command line, on a small profile and on one ten times as large.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { addPlugin, runCli, runDsh } from '../bed/cli.js';
+import { lab, manyTools, serverRows } from '../bed/index.js';
 import { librarySession } from '../gateway/library.js';
-import { addPlugin, runCli, runDsh } from '../host/bed/cli.js';
-import { lab, manyTools, serverRows } from '../host/bed/index.js';
 import { scratch } from '../support/scratch.js';
 import { alternate, median, range, round, show } from './measure.js';
 

@@ -1,6 +1,6 @@
 // One turn in real dsh, without and with the plugin, drawn as two timelines.
-import { everything } from '../host/bed/index.js';
-import { installHost } from '../host/install.js';
+import { everything } from '../bed/index.js';
+import { installHost } from '../bed/install.js';
 import { checked, PACE, sideBySide } from './measure.js';
 import { ANSWER, fanOut, SLOW_TOOL } from './workloads.js';
 

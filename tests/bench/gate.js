@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { searchTools } from '../../dist/index.js';
-import { boot, call, everything, lab, manyTools } from '../host/bed/index.js';
+import { boot, call, everything, lab, manyTools } from '../bed/index.js';
 import { scratch } from '../support/scratch.js';
 import { alternate, checked, median, PACE, range, round, show, sideBySide, sum } from './measure.js';
 import { ANSWER, fanOut, SLOW_TOOL } from './workloads.js';

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
-import { installHost, NODE } from '../host/install.js';
+import { installHost, NODE } from '../bed/install.js';
 import { chart } from './chart.js';
 
 const NAMES = ['loop', 'gate', 'prefetch', 'predictor', 'scan', 'strain', 'toolkit', 'cli'];

@@ -1,6 +1,6 @@
 // Overlap and run-ahead against stock dsh.
 
-import { call, everything } from '../host/bed/index.js';
+import { call, everything } from '../bed/index.js';
 import { scratch } from '../support/scratch.js';
 import { alternate, checked, median, PACE, range, round, show, sideBySide, sum, waitAfter } from './measure.js';
 import { ANSWER, fanOut, SLOW_TOOL, slowRead } from './workloads.js';

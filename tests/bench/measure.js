@@ -1,5 +1,5 @@
 // What the benchmarks share: running stock and plugin side by side, and summing up.
-import { boot } from '../host/bed/index.js';
+import { boot } from '../bed/index.js';
 
 export const PACE = { firstTokenMs: 720, tokensPerSecond: 140 };
 

@@ -2,8 +2,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { runCli } from '../host/bed/cli.js';
-import { call, lab } from '../host/bed/index.js';
+import { runCli } from '../bed/cli.js';
+import { call, lab } from '../bed/index.js';
 import { scratch } from '../support/scratch.js';
 import { PACE, range, round, show, sideBySide, sum, waitAfter } from './measure.js';
 

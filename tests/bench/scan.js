@@ -1,7 +1,7 @@
 // What a scan proposes for real servers' catalogs, asked through real dsh.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { boot, lab } from '../host/bed/index.js';
+import { boot, lab } from '../bed/index.js';
 
 export async function run({ data }) {
   const folder = join(data, 'catalogs');

@@ -1,6 +1,6 @@
 // A very long session, very wide steps, and how fast a steer ends a wait.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { call, lab } from '../host/bed/index.js';
+import { call, lab } from '../bed/index.js';
 import { alternate, checked, median, range, round, show, sideBySide } from './measure.js';
 
 const config = { readOnly: 'mcp__lab__get', prefetch: { tools: 'mcp__lab__get', minLatencyMs: 0 } };

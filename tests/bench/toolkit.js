@@ -1,13 +1,13 @@
 // The toolkit on Node, Deno and Bun.
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { installLocked, NODE, PROJECT } from '../host/install.js';
+import { installLocked, NODE, PROJECT } from '../bed/install.js';
 import { round, show } from './measure.js';
 
 const CHUNKS_IN_A_MEGABYTE = 1e6 / 8;
 
 export function run() {
-  const folder = join(PROJECT, 'tests/host/runtimes');
+  const folder = join(PROJECT, 'tests/bed/runtimes');
   installLocked(folder);
   const runtimes = {
     Node: [NODE],

@@ -1,5 +1,5 @@
 // Turns made of calls to the official server-everything, whose one slow tool takes as long as it is asked to.
-import { call } from '../host/bed/index.js';
+import { call } from '../bed/index.js';
 
 export const SLOW_TOOL = 'mcp__everything__trigger-long-running-operation';
 export const ANSWER = 'All twelve lookups came back, and they agree.';

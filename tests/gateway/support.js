@@ -8,7 +8,7 @@ import { buildSync } from 'esbuild';
 import { scratch } from '../support/scratch.js';
 import { source } from '../support/source.js';
 
-const { spawnBridge } = await source('lib/bridge.ts');
+const { spawnBridge } = await source('lib/toolkit/bridge.ts');
 
 const ENTRY = `
   import { gateway } from './lib/cli/gateway.ts';

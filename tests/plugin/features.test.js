@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { source } from '../support/source.js';
 
-const { createFeatures } = await source('lib/plugin/features.ts');
-const { createOverride } = await source('lib/plugin/overrides.ts');
+const { createFeatures } = await source('lib/plugin/runtime/feature.ts');
+const { holdChange } = await source('lib/plugin/host/definitions.ts');
 
 test('a feature whose host method is missing is not installed, and says why', () => {
   const features = createFeatures({ tools: {} });
@@ -12,9 +12,11 @@ test('a feature whose host method is missing is not installed, and says why', ()
 });
 
 test('an override lasts until its last holder lets go, and leaves no trace', () => {
-  const override = createOverride('isConcurrencySafe', () => () => true);
+  const change = { key: 'isConcurrencySafe', replace: () => () => true };
+  const override = (target) => holdChange(target, change);
   const definition = { name: 'a' };
   const [first, second] = [override(definition), override(definition)];
+  first();
   first();
   assert.ok(definition.isConcurrencySafe());
   second();

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { source } from '../support/source.js';
 
-const { describeGate } = await source('lib/plugin/gate/description.ts');
-const { chooseVisible, fade } = await source('lib/plugin/gate/usage.ts');
+const { describeGate } = await source('lib/plugin/features/gate/description.ts');
+const { chooseVisible, fade } = await source('lib/plugin/features/gate/usage.ts');
 const { groupTools } = await source('mod.ts');
 const use = (name, score, visible = false, characters = 2500) => ({ name, score, visible, characters });
 const visible = (uses) => uses.flatMap((entry) => (entry.visible ? entry.name : []));

@@ -3,8 +3,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { source } from '../support/source.js';
 
-const host = await source('lib/plugin/host.ts');
-const { otherPolicy } = await source('lib/plugin/policy.ts');
+const host = await source('lib/plugin/host/versions.ts');
+const { notice } = await source('lib/plugin/host/messages.ts');
+const { otherPolicy } = await source('lib/plugin/runtime/other-policy.ts');
 const agent = { id: 'a' };
 const guards = (isEmpty) => ({
   global: { guards: { isEmpty: () => true } },
@@ -85,5 +86,5 @@ test("a session's folder and seed are read in either form", () => {
 });
 
 test('our messages carry our own source kind', () => {
-  assert.equal(host.notice('summary', 'text').source.kind, 'dsh-slipstream');
+  assert.equal(notice('summary', 'text').source.kind, 'dsh-slipstream');
 });

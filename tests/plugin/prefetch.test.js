@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { source } from '../support/source.js';
 
-const { createRests } = await source('lib/plugin/prefetch/worth.ts');
+const { createRests } = await source('lib/plugin/features/prefetch/guess-limits.ts');
 const repeat = (times, action) => Array.from({ length: times }).forEach(action);
 
 test('twelve misses or three failures in a row rest a tool, and a hit clears the count', () => {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { source } from '../support/source.js';
 
-const { retryDelay } = await source('lib/plugin/retries.ts');
+const { retryDelay } = await source('lib/plugin/features/repairs/retries.ts');
 const policy = { mode: 'normal', maxRetries: 5, retryableCodes: ['RATE_LIMIT'] };
 const delay = (failure, counts, retryPolicy = policy) =>
   retryDelay({ failure, retryPolicy }, { byHost: 0, byUs: 0, ...counts }, 2);

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { source } from '../support/source.js';
 
-const { propose } = await source('lib/plugin/scan/proposal.ts');
-const { launcherFor, withoutSecrets } = await source('lib/plugin/scan/servers.ts');
+const { propose } = await source('lib/rules/proposal.ts');
+const { launcherFor, withoutSecrets } = await source('lib/plugin/host/mcp-servers.ts');
 const tools = (readOnlyHint, ...names) => names.map((name) => ({ name, annotations: { readOnlyHint } }));
 const namesOf = (list) => list.map((entry) => (entry.tool ?? entry).name);
 

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { source } from '../support/source.js';
 
-const { watchCalls } = await source('lib/plugin/run-ahead/streamed-calls.ts');
+const { watchCalls } = await source('lib/plugin/features/run-ahead/streamed-calls.ts');
 const delta = (index, argumentsDelta) => ({
   type: 'tool-call-delta',
   index,

@@ -1,5 +1,5 @@
 /** The live tools: which may be guessed, and what arguments each takes. */
-import { canonicalJson, isRecord } from '../../common/values.ts';
+import { canonicalJson, isRecord } from '../../rules/values.ts';
 import { hashText, mix } from './hash.ts';
 import type { Model } from './model.ts';
 import { nameWords } from './words.ts';

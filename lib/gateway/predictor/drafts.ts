@@ -1,5 +1,5 @@
 /** Puts options for single parameters together into whole calls. */
-import { canonicalJson } from '../../common/values.ts';
+import { canonicalJson } from '../../rules/values.ts';
 import type { Parameter, Tool } from './catalog.ts';
 import { hashText, mix } from './hash.ts';
 import type { Seen } from './session.ts';

@@ -1,5 +1,5 @@
 /** Finds the values in a message, a result or a call's arguments that a later call might use. */
-import { canonicalJson, isRecord } from '../../common/values.ts';
+import { canonicalJson, isRecord } from '../../rules/values.ts';
 import { hashText, mix } from './hash.ts';
 import { nameWords, shapeOf, wordsOf } from './words.ts';
 

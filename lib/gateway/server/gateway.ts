@@ -1,7 +1,7 @@
 /** The gateway: puts the predictor, its stored model and an optional upstream server behind one MCP server. */
 import type { Readable, Writable } from 'node:stream';
 import type { BridgeOptions, McpResult, McpTool } from '../../../mod.ts';
-import { messageOf } from '../../common/values.ts';
+import { messageOf } from '../../rules/values.ts';
 import { Predictor, type PredictorKind } from '../predictor/predictor.ts';
 import { LiveModel } from '../store/live-model.ts';
 import { serveMcp, type ToolRequest } from './mcp.ts';

@@ -1,7 +1,7 @@
 /** The server side of MCP over a pair of streams: framing, handshake, dispatch and cancellation. */
 import type { Readable, Writable } from 'node:stream';
 import { MCP_HANDSHAKE, type McpResult, type McpTool } from '../../../mod.ts';
-import { isRecord, messageOf } from '../../common/values.ts';
+import { isRecord, messageOf } from '../../rules/values.ts';
 
 const MAX_MESSAGE_LENGTH = 64e6;
 const PROTOCOL_VERSIONS = [MCP_HANDSHAKE.protocolVersion, '2025-03-26', '2024-11-05'];

@@ -1,8 +1,8 @@
 /** The `gw_*` tools: what each publishes, and what it does. */
 import type { McpResult, McpTool } from '../../../mod.ts';
+import { check, type Schema } from '../../rules/schema.ts';
 import { MAX_NAME_LENGTH, type ToolDefinition } from '../predictor/catalog.ts';
 import { DEFAULT_GUESSES, type Predictor } from '../predictor/predictor.ts';
-import { check, type Schema } from '../schema.ts';
 import type { LiveModel } from '../store/live-model.ts';
 
 export interface GatewayState {

@@ -1,8 +1,8 @@
 /** The MCP server that the gateway proxies. Its troubles reach only the calls made to it. */
 import { setTimeout as delay } from 'node:timers/promises';
 import { type Bridge, type BridgeOptions, type McpResult, type McpTool, spawnBridge } from '../../../mod.ts';
-import { messageOf } from '../../common/values.ts';
-import { check, type Schema } from '../schema.ts';
+import { check, type Schema } from '../../rules/schema.ts';
+import { messageOf } from '../../rules/values.ts';
 
 export const UPSTREAM_VARIABLE = 'DSH_SLIPSTREAM_UPSTREAM';
 /** How long `tools/list` waits for a slow server. Its tools are announced as a list change once they come. */

@@ -1,10 +1,10 @@
 /** The model that a running gateway learns into: it is saved as it learns, and swapped on request. */
 import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { readState, writeState } from '../../common/files.ts';
-import { messageOf } from '../../common/values.ts';
+import { messageOf } from '../../rules/values.ts';
+import { readState, writeState } from '../../state/files.ts';
+import { withLock } from '../../state/lock.ts';
 import { emptyModel, type Model, mergeInto } from '../predictor/model.ts';
-import { withLock } from './lock.ts';
 import { decodeModel, encodeModel, MODEL_FORMAT, type StoredModel } from './model-format.ts';
 import { DEFAULT_MODEL, modelPath, modelsFolder, type Report, readSelection, selectModel } from './models.ts';
 

@@ -1,7 +1,7 @@
 /** A model as it is stored: JSON, with the table cells in use packed into one base64 string. */
 import { createHash } from 'node:crypto';
-import type { Format } from '../../common/files.ts';
-import { isRecord } from '../../common/values.ts';
+import { isRecord } from '../../rules/values.ts';
+import type { Format } from '../../state/files.ts';
 import { emptyModel, type KnownTool, type Model, TABLE_SIZE } from '../predictor/model.ts';
 
 /** A cell is its index and one number for each table, little-endian. */

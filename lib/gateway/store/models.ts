@@ -1,9 +1,9 @@
 /** The stored models, one file each, and the file that says which is active. */
 import { existsSync, readdirSync } from 'node:fs';
-import { type Format, readState, statePath, writeState } from '../../common/files.ts';
-import { isRecord } from '../../common/values.ts';
+import { isRecord } from '../../rules/values.ts';
+import { type Format, readState, statePath, writeState } from '../../state/files.ts';
+import { withLock } from '../../state/lock.ts';
 import { emptyModel, type Model } from '../predictor/model.ts';
-import { withLock } from './lock.ts';
 import { decodeModel, encodeModel, MODEL_FORMAT } from './model-format.ts';
 
 export type Report = (line: string) => void;

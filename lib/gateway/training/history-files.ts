@@ -1,7 +1,7 @@
 /** Finds the files that `train` can learn from. */
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { dshHome } from '../../common/files.ts';
+import { dshHome } from '../../state/files.ts';
 
 /** With fewer, those held back are too few to judge a model by. */
 export const MIN_SESSIONS = 10;

@@ -1,7 +1,7 @@
 /** Turns a history file into episodes. Its name gives the compression, its first line the kind. */
 import { readFileSync, statSync } from 'node:fs';
 import zlib from 'node:zlib';
-import { messageOf } from '../../common/values.ts';
+import { messageOf } from '../../rules/values.ts';
 import type { Episode } from './episode.ts';
 import { episodeOfLog, isSessionHeader } from './session-log.ts';
 import { episodeOfTrace } from './trace.ts';

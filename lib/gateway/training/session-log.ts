@@ -1,8 +1,8 @@
 /** Reads a dsh session log. Only whole messages count, so streamed chunks, packed or not, are passed over. */
 
 import { userMessages } from '../../../mod.ts';
-import { GATE_TOOL, MAX_TEXT_LENGTH, parseArguments, writtenTarget } from '../../common/calls.ts';
-import { isRecord } from '../../common/values.ts';
+import { GATE_TOOL, MAX_TEXT_LENGTH, parseArguments, writtenTarget } from '../../rules/calls.ts';
+import { isRecord } from '../../rules/values.ts';
 import type { ToolDefinition } from '../predictor/catalog.ts';
 import type { ToolCall } from '../predictor/predictor.ts';
 import { type Episode, joinMessages, type Step } from './episode.ts';

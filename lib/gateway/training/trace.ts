@@ -1,6 +1,7 @@
 /** Reads one line of a trace file: a session recorded by something other than dsh. */
+
+import { check, type Schema } from '../../rules/schema.ts';
 import { MAX_NAME_LENGTH } from '../predictor/catalog.ts';
-import { check, type Schema } from '../schema.ts';
 import { type Episode, joinMessages, type Step } from './episode.ts';
 
 const CALL: Schema = {

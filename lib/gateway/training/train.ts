@@ -1,5 +1,5 @@
 /** Trains a candidate on past sessions, and promotes it if it beats the active model on those held back. */
-import { messageOf } from '../../common/values.ts';
+import { messageOf } from '../../rules/values.ts';
 import { emptyModel, type Model } from '../predictor/model.ts';
 import { Predictor } from '../predictor/predictor.ts';
 import type { Tally } from '../predictor/scoreboard.ts';

@@ -1,0 +1,13 @@
+/** Opens the wire for as long as the plugin runs, and tells it which fetches serve the model. */
+import { mcpServers } from '../host/mcp-servers.ts';
+import { openWire, type Wire } from '../host/wire.ts';
+import type { Feature } from './feature.ts';
+
+export function installTraffic(feature: Feature): Wire {
+  const isMcpUrl = (url: string) =>
+    mcpServers(feature.ctx).some(({ row }) => row.url && URL.canParse(row.url) && new URL(row.url).href === url);
+  const wire = openWire(isMcpUrl);
+  feature.wrapStreams('inner', (request, next) => wire.follow(request, next()));
+  feature.onStop(wire.close);
+  return wire;
+}
