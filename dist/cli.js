@@ -375,7 +375,7 @@ wasted`,lines=[`Learned from ${counted(sessions-heldBack,"session")} and held ba
 (lines.push(`Promoted the candidate as ${promoted.name}.`),promoted.toolsLeftBehind.length&&lines.push(`This history has no calls of these tools that ${current.name} knew: ${promoted.toolsLeftBehind.join(
 ", ")}`),[...lines,"`dsh-slipstream switch-model` goes back."]):[...lines,`The candidate is not better, so ${current.name} stays active.`]}var COMMANDS=new Map(Object.entries({status,enable,disable,scan,trust,untrust,train,"switch-model":switchModel,gateway,doctor}));async function main([name,...args]){let isHelp=arg=>arg==="--help"||arg===
 "-h";if(name==="--version"||name==="-v")return print(VERSION);if(isHelp(name)||name==="help")return print(help());let command=COMMANDS.get(name??"");if(!command)throw new UsageError(name?`unknown comm\
-and ${JSON.stringify(name)}`:"a command is required");return args.some(isHelp)?print(`Usage: dsh-slipstream ${name} ${command.usage}
+and ${JSON.stringify(name)}`:"a command is required");return args.slice(0,args.includes("--")?args.indexOf("--"):void 0).some(isHelp)?print(`Usage: dsh-slipstream ${name} ${command.usage}
 
 ${command.summary}.`):command.run(args)}function help(){return["Usage: dsh-slipstream COMMAND [options]","",...[...COMMANDS].map(([name,{usage,summary}])=>`  ${name} ${usage}
       ${summary}`),"","Options: --help, --version. Exit codes: 0 done, 1 failed, 2 wrong usage.","From a dsh profile: dsh plugin --profile NAME exec dsh-slipstream COMMAND"].join(`

@@ -32,7 +32,8 @@ async function main([name, ...args]: string[]): Promise<number> {
   if (isHelp(name) || name === 'help') return print(help());
   const command = COMMANDS.get(name ?? '');
   if (!command) throw new UsageError(name ? `unknown command ${JSON.stringify(name)}` : 'a command is required');
-  if (args.some(isHelp)) return print(`Usage: dsh-slipstream ${name} ${command.usage}\n\n${command.summary}.`);
+  if (args.slice(0, args.includes('--') ? args.indexOf('--') : undefined).some(isHelp))
+    return print(`Usage: dsh-slipstream ${name} ${command.usage}\n\n${command.summary}.`);
   return command.run(args);
 }
 

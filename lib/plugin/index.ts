@@ -2,12 +2,12 @@
 import { messageOf } from '../rules/values.ts';
 import { createHandler, registerCommand } from './command/index.ts';
 import { type Config, parseConfig } from './config.ts';
+import { installConnection } from './features/connection/index.ts';
 import { installGate } from './features/gate/index.ts';
-import { installMetrics } from './features/metrics.ts';
+import { installMetrics } from './features/metrics/index.ts';
 import { installOverlap } from './features/overlap/index.ts';
 import { installPrefetch } from './features/prefetch/index.ts';
-import { installDsmlRecovery } from './features/repairs/dsml-recovery.ts';
-import { installRetries } from './features/repairs/retries.ts';
+import { installRepairs } from './features/repairs/index.ts';
 import { installRunAhead } from './features/run-ahead/index.ts';
 import { installSoftInterrupt } from './features/soft-interrupt.ts';
 import { PACKAGE_NAME } from './host/messages.ts';
@@ -16,8 +16,9 @@ import { NEEDS } from './host/versions.ts';
 import { installCatalog } from './runtime/catalog.ts';
 import { createEffects } from './runtime/effects.ts';
 import { createFeatures, debug, warn } from './runtime/feature.ts';
-import { createTallies } from './runtime/shared.ts';
+import { createSay } from './runtime/language.ts';
 import { installSteps } from './runtime/steps.ts';
+import { createTallies } from './runtime/tally.ts';
 import { installTraffic } from './runtime/traffic.ts';
 import { installTrust, NO_TRUST } from './runtime/trust.ts';
 
@@ -48,11 +49,13 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
   const core = add('core', config, NEEDS.core, (feature) => ({
     catalog: installCatalog(feature),
     wire: installTraffic(feature),
+    tallies: createTallies(),
+    say: createSay(ctx, config.language),
     stepOf: installSteps(feature, loop?.maxParallelToolCalls),
   }));
   if (!core) throw new Error(features.states.get('core'));
-  const trust = add('trust', core.catalog, [], installTrust) ?? NO_TRUST;
-  const shared = { ...core, effects: createEffects(config, core.catalog, trust), tally: createTallies() };
+  const trust = add('trust', core, [], installTrust) ?? NO_TRUST;
+  const shared = { ...core, effects: createEffects(config, core.catalog, trust) };
   const startsEarly = loop?.enableStreamingTools || config.prefetch;
   const interruptible = loop?.enableSteeringSoftInterrupt && loop.interruptible;
 
@@ -61,10 +64,10 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
   add('overlap', loop, NEEDS.overlap, installOverlap, shared);
   const totalsOf = add('metrics', shared, [], installMetrics);
   const prefetch = add('prefetch', config.prefetch, NEEDS.prefetch, installPrefetch, { ...shared, runAhead, trust });
-  add('DSML', loop?.dsml, [], installDsmlRecovery, shared);
-  add('retries', loop?.maxTransientRetries, [], installRetries, shared);
+  add('repairs', loop, [], installRepairs, shared);
   add('soft interrupt', interruptible, [], installSoftInterrupt, shared);
+  const connection = add('connection', config.connection, [], installConnection, shared);
 
-  registerCommand(ctx, createHandler(ctx, { config, features, trust, gate, prefetch, totalsOf }, shared));
+  registerCommand(ctx, createHandler(ctx, { config, features, trust, gate, prefetch, connection, totalsOf }, shared));
   return prefetch?.ready;
 }

@@ -64,6 +64,8 @@ export async function boot(options = {}) {
   const { config, stock, servers = {}, patches = [], profile = 'headless', pace, files = {} } = options;
   const { home = scratch(), cwd = scratch() } = options;
   const model = await startModel(pace);
+  // `via` puts something between dsh and the model, and gives its address.
+  const modelUrl = (await options.via?.(model.url)) ?? model.url;
   writeFiles(cwd, files);
 
   const configure = (row) => {
@@ -75,7 +77,7 @@ export async function boot(options = {}) {
   else configure({ config });
   const overlay = join(scratch(), 'overlay.yml');
   const driver = { id: 'test-driver', name: new URL('./driver.js', import.meta.url).href };
-  const adapter = options.piAi ? piAiRows(model.url) : [];
+  const adapter = options.piAi ? piAiRows(modelUrl) : [];
   const ownRunner =
     profile === 'web' ? [] : ['headless-startup', 'headless-runner'].map((id) => ({ id, disabled: true }));
   writeFileSync(
@@ -85,7 +87,7 @@ export async function boot(options = {}) {
 
   const args = ['--expose-gc', ...(options.nodeFlags ?? []), DSH, '--profile', profile, '--patch', overlay];
   if (profile === 'web') args.push('--no-open', '--port', '0');
-  const env = { ...environment(home, model.url), ...options.env };
+  const env = { ...environment(home, modelUrl), ...options.env };
   const child = spawn(NODE, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });
   let output = '';
   for (const stream of [child.stdout, child.stderr]) {

@@ -8,6 +8,8 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const CHARACTERS_PER_TOKEN = 4;
+/** The tags around a call. With its name and short arguments, a call then takes about 40 tokens, as real ones do. */
+const MARKUP_TOKENS = 21;
 
 export const call = (name, args = {}) => ({ name, args });
 
@@ -62,6 +64,7 @@ export async function startModel(pace) {
       else if (item.raw) response.write(`data: ${item.raw}\n\n`);
       else if (item.cut) return response.end();
       else {
+        usage.completion_tokens += MARKUP_TOKENS + Math.ceil(item.name.length / CHARACTERS_PER_TOKEN);
         const id = `call_${++callCount}`;
         await stream(typeof item.args === 'string' ? item.args : JSON.stringify(item.args), (text, isFirst) => ({
           tool_calls: [

@@ -6,8 +6,21 @@ import { parseArgs } from 'node:util';
 import { installHost, NODE } from '../bed/install.js';
 import { chart } from './chart.js';
 
-const NAMES = ['loop', 'gate', 'prefetch', 'predictor', 'scan', 'strain', 'toolkit', 'cli'];
-const NEED_DATA = ['prefetch', 'predictor', 'scan'];
+const NAMES = [
+  'loop',
+  'gate',
+  'prefetch',
+  'predictor',
+  'proxy',
+  'scan',
+  'repairs',
+  'connection',
+  'report',
+  'strain',
+  'toolkit',
+  'cli',
+];
+const NEED_DATA = ['prefetch', 'predictor', 'proxy', 'scan'];
 const CHARTED = /^Two steps|^The same|^Eight|direct calls|^Retail/;
 
 const { values, positionals } = parseArgs({

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { source } from '../support/source.js';
 
-const { hiddenTime } = await source('lib/plugin/features/metrics.ts');
+const { hiddenTime } = await source('lib/plugin/features/metrics/index.ts');
 const hidden = (widened, ...spans) =>
   Object.values(
     hiddenTime(

@@ -3,7 +3,7 @@ import { messageOf } from '../../rules/values.ts';
 import type { Config } from '../config.ts';
 import { groupLine } from '../features/gate/tool.ts';
 import type { Gate } from '../features/gate/types.ts';
-import type { AgentTotals } from '../features/metrics.ts';
+import type { AgentTotals } from '../features/metrics/index.ts';
 import type { Prefetch } from '../features/prefetch/index.ts';
 import type { Agent, Commands, Context } from '../host/types.ts';
 import type { Features } from '../runtime/feature.ts';
@@ -25,6 +25,8 @@ export interface Parts {
   trust: Trust;
   gate?: Gate;
   prefetch?: Prefetch;
+  /** Lines for status. */
+  connection?: { report(): string[] };
   totalsOf?: (agent: Agent) => AgentTotals;
 }
 
@@ -45,7 +47,7 @@ export function registerCommand(ctx: Context, handle: Handler): void {
   });
 }
 
-export function createHandler(ctx: Context, parts: Parts, { catalog, effects, tally }: Shared): Handler {
+export function createHandler(ctx: Context, parts: Parts, { catalog, effects, tallies }: Shared): Handler {
   const { features, trust } = parts;
   const scanning = createScanCommands(ctx, '/slipstream');
   const activeGate = () => (features.states.get('gate') ? undefined : parts.gate);
@@ -61,7 +63,7 @@ export function createHandler(ctx: Context, parts: Parts, { catalog, effects, ta
     return formatStatus({
       features: features.states,
       totals: parts.totalsOf?.(agent),
-      tally: tally(agent),
+      tally: tallies.of(agent),
       gate: activeGate()?.status(agent),
       policy: otherPolicy(ctx, agent),
       mcpTools: mcpTools.map(({ name }) => ({ name, isListed: effects.isListed(agent, name) })),

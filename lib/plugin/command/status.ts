@@ -1,10 +1,10 @@
 /** The text of `/slipstream`, for a monospace box 98 wide whose first 95 characters show when it is closed. */
 import { groupTools } from '../../../mod.ts';
 import type { Gate } from '../features/gate/types.ts';
-import type { AgentTotals } from '../features/metrics.ts';
+import type { AgentTotals } from '../features/metrics/index.ts';
 import { SWITCHED_OFF } from '../runtime/feature.ts';
 import type { OtherPolicy } from '../runtime/other-policy.ts';
-import type { Tally } from '../runtime/shared.ts';
+import type { Tally } from '../runtime/tally.ts';
 
 const BAR_WIDTH = 40;
 const STEPS_SHOWN = 6;
@@ -42,8 +42,7 @@ export function formatStatus(status: Status): string {
     `MCP tools: ${mcpTools.filter(isListed).length} of ${mcpTools.length} read-only. Parked groups: ${parked.join(', ') || 'none'}.`,
     `Guesses: ${tally.guesses}, hits ${tally.hits}, wasted ${tally.guesses - tally.hits}.`,
     ...status.prefetch.map((line) => `  ${line}`),
-    `Recovered: ${tally.recoveredCalls} leaked calls, ${tally.resendRequests} requests to resend, ` +
-      `${tally.retries} retries, ${tally.interrupts} waits ended by a steer.`,
+    `Repairs: ${[...tally.repairs].map(([rule, times]) => `${rule} ${times}`).join(', ') || 'none'}.`,
   ].join('\n');
 }
 

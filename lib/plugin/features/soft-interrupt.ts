@@ -73,7 +73,7 @@ export function installSoftInterrupt(feature: Feature, patterns: readonly string
     if (!definition || !agent) return next();
     const finished = isSteered(agent) ? undefined : await waitForEither(exec, next);
     if (finished) return finished;
-    shared.tally(agent).interrupts++;
+    shared.tallies.note(agent, { kind: 'repair', rule: 'soft-interrupt' });
     return isJobOutput ? outputSoFar(exec, definition) : interruptedResult(exec, definition);
   });
 

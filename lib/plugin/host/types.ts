@@ -6,6 +6,7 @@ export interface ContentBlock {
 }
 
 export interface Message {
+  role: string;
   content: readonly ContentBlock[];
   source: { kind: string };
 }
@@ -73,9 +74,16 @@ export interface Usage {
   cacheReadTokens?: number;
 }
 
+export interface Failure {
+  code: string;
+  message: string;
+  status?: number;
+  providerRetryAfterMs?: number;
+}
+
 export interface Finish {
   type: 'finish';
-  reason: { kind: string };
+  reason: { kind: string; failure?: Failure };
   replayState?: { blocks?: readonly unknown[] };
 }
 
@@ -98,6 +106,7 @@ export interface ModelRequest {
   purpose?: string;
   provider: string;
   model: string;
+  messages: readonly Message[];
   tools?: readonly ToolSchema[];
   signal?: AbortSignal;
 }
@@ -105,7 +114,7 @@ export interface ModelRequest {
 export interface RequestFailure {
   agent: Agent;
   signal: AbortSignal;
-  failure: { code: string; providerRetryAfterMs?: number };
+  failure: Failure;
   retryPolicy: { mode: string; maxRetries?: number; retryableCodes?: readonly string[] } | undefined;
 }
 
@@ -126,6 +135,7 @@ export interface Agent {
   ctx: Pick<Context, 'tools' | 'get'>;
   inbox: { nextStep: readonly Message[] };
   steer(message: Message): void;
+  inject(message: Message): void;
 }
 
 export interface Tools {
@@ -169,6 +179,7 @@ export interface Context {
 export interface Notifications {
   'session/event': [session: Session, event: { type: string; data: unknown }];
   'tools/change': [];
+  'agent/created': [payload: { agent: Agent }];
   'tools/result': [exec: Exec, result: ToolResult];
   'agent/disposed': [payload: { agent: Agent }];
   'agent/inbox/inserted': [payload: { agent: Agent }];
@@ -180,6 +191,7 @@ export interface Waterfalls {
   'tools/pre-execute'(exec: Exec): Verdict;
   'tools/execute'(exec: Exec): ToolResult;
   'tools/post-execute'(exec: Exec, result: ToolResult): Review;
+  'agent/pre-step'(payload: { agent: Agent }): { kind: string; messages?: readonly Message[] };
   'approval/request'(request: { callId?: string }): string;
   'agent/request-error'(failure: RequestFailure): { kind: 'retry' } | undefined;
   'system-prompt/assemble'(assembly: PromptAssembly, context: { agent?: Agent }): PromptAssembly;

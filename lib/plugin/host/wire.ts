@@ -3,6 +3,8 @@
  * dsh sends it to the model or to an MCP server; any other `fetch` in the process goes straight through.
  */
 import { AsyncLocalStorage } from 'node:async_hooks';
+import type { ChildProcess } from 'node:child_process';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { Chunk, ModelRequest } from './types.ts';
 
 /** One HTTP request with a JSON body, as dsh's adapters and MCP client make them. */
@@ -21,6 +23,8 @@ export interface Wire {
   intercept(peer: 'model' | 'mcp', interceptor: Interceptor): () => void;
   /** The same stream, with the fetches that reading it causes marked as serving `request`. */
   follow(request: ModelRequest, stream: AsyncIterable<Chunk>): AsyncIterable<Chunk>;
+  /** Announces each child process as it is created, before it has a command line or pipes. Must not throw. */
+  onChild(listener: (child: ChildProcess) => void): void;
   close(): void;
 }
 
@@ -45,6 +49,12 @@ export function openWire(isMcpUrl: (url: string) => boolean): Wire {
   };
   globalThis.fetch = wrapper;
 
+  const childListeners = new Set<(child: ChildProcess) => void>();
+  const announceChild = (message: unknown) => {
+    for (const listener of childListeners) listener((message as { process: ChildProcess }).process);
+  };
+  subscribe('child_process', announceChild);
+
   return {
     intercept(peer, interceptor) {
       interceptors[peer].add(interceptor);
@@ -56,7 +66,9 @@ export function openWire(isMcpUrl: (url: string) => boolean): Wire {
         return { next: () => serving.run(request, () => iterator.next()), return: iterator.return?.bind(iterator) };
       },
     }),
+    onChild: (listener) => void childListeners.add(listener),
     close() {
+      unsubscribe('child_process', announceChild);
       interceptors.model.clear();
       interceptors.mcp.clear();
       // If another plugin has wrapped `fetch` since, it still calls our wrapper, which now only passes calls on.

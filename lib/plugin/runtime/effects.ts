@@ -30,6 +30,8 @@ export interface Effects {
   of(agent: Agent, call: Call): Effect;
   /** Whether the user listed the tool as read-only, or accepted it after a scan. */
   isListed(agent: Agent, name: string): boolean;
+  /** Whether the tool overlaps by default, on its server's word. It never starts early. */
+  isDeclared(agent: Agent, name: string): boolean;
   /** Read-only whatever its arguments, perhaps slow, and unchanged by running early. */
   mayRunAhead(agent: Agent, name: string): boolean;
   mayGuess(agent: Agent, name: string): boolean;
@@ -46,6 +48,8 @@ export function createEffects(config: Config, catalog: Catalog, trust: Trust): E
 
   const isListed: Effects['isListed'] = (agent, name) =>
     listed(name) || (!removed(name) && !!trust.grantFor(agent, name));
+  const isDeclared: Effects['isDeclared'] = (agent, name) =>
+    !!config.loop?.overlapDeclaredReads && !removed(name) && trust.isDeclaredRead(agent, name);
   const readsEverything = (agent: Agent, name: string) =>
     !KNOWN_TOOLS.includes(name) && (isListed(agent, name) || (WEB_READS.includes(name) && !removed(name)));
   const mayRunAhead: Effects['mayRunAhead'] = (agent, name) => readsEverything(agent, name) && !isWait(name);
@@ -58,7 +62,8 @@ export function createEffects(config: Config, catalog: Catalog, trust: Trust): E
     if (name === GATE_TOOL) {
       return args.action === 'find' || args.action === 'status' ? { kind: 'read', paths: [] } : EXCLUSIVE;
     }
-    if (!SHELLS.includes(name)) return readsEverything(agent, name) ? READS_EVERYTHING : EXCLUSIVE;
+    if (!SHELLS.includes(name))
+      return readsEverything(agent, name) || isDeclared(agent, name) ? READS_EVERYTHING : EXCLUSIVE;
     if (args.run_in_background || typeof args.command !== 'string') return EXCLUSIVE;
     if (!isReadOnlyCommand(args.command, name)) return EXCLUSIVE;
     // The persistent shell has the same name and keeps state between calls. It has no `workdir`.
@@ -69,6 +74,7 @@ export function createEffects(config: Config, catalog: Catalog, trust: Trust): E
   return {
     of,
     isListed,
+    isDeclared,
     mayRunAhead,
     mayGuess: (agent, name) =>
       (listedForGuesses(name) || (!removedFromGuesses(name) && !!trust.grantFor(agent, name)?.guess)) &&

@@ -11,6 +11,8 @@ export interface Run {
   name: string;
   start: number;
   end?: number;
+  /** What the call would have taken alone, if it spent part of its time queued behind others or was sent twice. */
+  aloneMs?: number;
 }
 
 export interface Step {

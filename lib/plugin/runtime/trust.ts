@@ -5,19 +5,26 @@ import { type Grant, readGrants, trustPath } from '../../state/grants.ts';
 import { digest } from '../../state/optional-files.ts';
 import { type McpServer, mcpServers } from '../host/mcp-servers.ts';
 import type { Agent, Definition, ToolSchema } from '../host/types.ts';
-import type { Catalog } from './catalog.ts';
 import { type Feature, warn } from './feature.ts';
+import type { Shared } from './shared.ts';
 
 export interface Trust {
   grantFor(agent: Agent, name: string): Grant | undefined;
+  /** Its server declares it read-only, its name reads like a lookup, and the user has not untrusted it. */
+  isDeclaredRead(agent: Agent, name: string): boolean;
   allowsGuesses(): boolean;
   /** Reads the file again if it has changed. */
   refresh(): void;
 }
 
-export const NO_TRUST: Trust = { grantFor: () => undefined, allowsGuesses: () => false, refresh() {} };
+export const NO_TRUST: Trust = {
+  grantFor: () => undefined,
+  isDeclaredRead: () => false,
+  allowsGuesses: () => false,
+  refresh() {},
+};
 
-export function installTrust(feature: Feature, catalog: Catalog): Trust {
+export function installTrust(feature: Feature, { catalog }: Pick<Shared, 'catalog' | 'wire' | 'say'>): Trust {
   let grants: Grant[] = [];
   let stamp = '';
   // A restarted or replaced server registers new definition objects, so they are checked afresh.
@@ -38,6 +45,7 @@ export function installTrust(feature: Feature, catalog: Catalog): Trust {
 
   return {
     refresh: feature.guard(refresh),
+    isDeclaredRead: () => false,
     allowsGuesses: () => grants.some((grant) => grant.guess),
     grantFor(agent, name) {
       const definition = grants.some((grant) => grant.tool === name) && catalog.definition(agent, name);

@@ -32,7 +32,7 @@ interface Watched {
 
 export function installInterceptor(feature: Feature, config: PrefetchConfig, parts: InterceptorParts, shared: Shared) {
   const { sidecar, runAhead } = parts;
-  const { catalog, effects, stepOf, tally } = shared;
+  const { catalog, effects, stepOf, tallies } = shared;
   const report = (line: string) => warn(feature.ctx, line);
   const latencies = createLatencies(config.minLatencyMs, report);
   const driftFile = optionalFiles(report, DRIFT_FORMAT);
@@ -95,9 +95,8 @@ export function installInterceptor(feature: Feature, config: PrefetchConfig, par
         state.predicted.add(callKey(call));
         if (rests.isResting(call.name)) continue;
         guess?.(call, async (hit, early) => {
-          tally(agent).guesses++;
-          if (hit) tally(agent).hits++;
-          else rests.miss(call.name, !!(await early.result)?.isError);
+          tallies.note(agent, { kind: 'guess', tool: call.name, hit });
+          if (!hit) rests.miss(call.name, !!(await early.result)?.isError);
         });
       }
     },

@@ -25,7 +25,11 @@ interface Passage {
   heldEnd?: BlockEnd;
 }
 
-export function installDsmlRecovery(feature: Feature, mode: 'safe' | 'all', { catalog, effects, tally }: Shared): void {
+export function installDsmlRecovery(
+  feature: Feature,
+  mode: 'safe' | 'all',
+  { catalog, effects, tallies }: Shared,
+): void {
   const stalled = new WeakSet<Agent>();
   const requestsThisTurn = new WeakMap<Agent, number>();
 
@@ -60,7 +64,7 @@ export function installDsmlRecovery(feature: Feature, mode: 'safe' | 'all', { ca
       const mayRun = mode === 'all' || calls.every((call) => effects.isLocalRead(agent, call));
       for (const passage of all) chunks.push(...release(passage, mayRun && candidates.includes(passage)));
       if (calls.length && mayRun) {
-        tally(agent).recoveredCalls += calls.length;
+        tallies.note(agent, { kind: 'repair', rule: 'leaked-call' });
         return [...chunks, ...asToolCalls(calls, nextIndex, chunk)];
       }
       if (calls.length || (candidates.length && last?.parsed?.endsInMarkup)) stalled.add(agent);
@@ -93,7 +97,7 @@ export function installDsmlRecovery(feature: Feature, mode: 'safe' | 'all', { ca
     const requests = requestsThisTurn.get(agent) ?? 0;
     if (!stalled.delete(agent) || requests >= MAX_REQUESTS_PER_TURN) return;
     requestsThisTurn.set(agent, requests + 1);
-    tally(agent).resendRequests++;
+    tallies.note(agent, { kind: 'repair', rule: 'resend' });
     agent.steer(notice('Tool-call markup arrived as text', RESEND_REQUEST));
   });
 }

@@ -15,7 +15,7 @@ export interface RetryCounts {
   byUs: number;
 }
 
-export function installRetries(feature: Feature, maxRetries: number, { stepOf, tally }: Shared): void {
+export function installRetries(feature: Feature, maxRetries: number, { stepOf, tallies }: Shared): void {
   const countsByStep = new WeakMap<Step, RetryCounts>();
   const stopped = new AbortController();
   feature.onStop(() => stopped.abort());
@@ -33,7 +33,7 @@ export function installRetries(feature: Feature, maxRetries: number, { stepOf, t
     await sleep(delay, undefined, { signal }).catch(() => {});
     if (signal.aborted) return decision;
     counts.byUs++;
-    tally(failed.agent).retries++;
+    tallies.note(failed.agent, { kind: 'repair', rule: 'retry' });
     return { kind: 'retry' };
   });
 }

@@ -1,11 +1,11 @@
 /** Measures each step, publishes it as `agent/step-metrics`, and keeps the totals that status shows. */
-import type { StepMetrics } from '../../../mod.ts';
-import { CODE_TOOL, GATE_TOOL } from '../../rules/calls.ts';
-import type { Agent } from '../host/types.ts';
-import { isEarlyCall } from '../runtime/early-calls.ts';
-import type { Feature } from '../runtime/feature.ts';
-import type { Shared } from '../runtime/shared.ts';
-import type { Run, Step } from '../runtime/steps.ts';
+import type { StepMetrics } from '../../../../mod.ts';
+import { CODE_TOOL, GATE_TOOL } from '../../../rules/calls.ts';
+import type { Agent } from '../../host/types.ts';
+import { isEarlyCall } from '../../runtime/early-calls.ts';
+import type { Feature } from '../../runtime/feature.ts';
+import type { Shared } from '../../runtime/shared.ts';
+import type { Run, Step } from '../../runtime/steps.ts';
 
 const STEPS_KEPT = 200;
 
