@@ -1,12 +1,14 @@
 /** The MCP tools that the user accepted as read-only. A grant holds for one server and one definition of the tool. */
 import { statSync } from 'node:fs';
+import type { Say } from '../../rules/language.ts';
 import { canonicalJson } from '../../rules/values.ts';
 import { type Grant, readGrants, trustPath } from '../../state/grants.ts';
 import { digest } from '../../state/optional-files.ts';
 import { type McpServer, mcpServers } from '../host/mcp-servers.ts';
 import type { Agent, Definition, ToolSchema } from '../host/types.ts';
+import type { Wire } from '../host/wire.ts';
+import type { Catalog } from './catalog.ts';
 import { type Feature, warn } from './feature.ts';
-import type { Shared } from './shared.ts';
 
 export interface Trust {
   grantFor(agent: Agent, name: string): Grant | undefined;
@@ -24,7 +26,7 @@ export const NO_TRUST: Trust = {
   refresh() {},
 };
 
-export function installTrust(feature: Feature, { catalog }: Pick<Shared, 'catalog' | 'wire' | 'say'>): Trust {
+export function installTrust(feature: Feature, { catalog }: { catalog: Catalog; wire: Wire; say: Say }): Trust {
   let grants: Grant[] = [];
   let stamp = '';
   // A restarted or replaced server registers new definition objects, so they are checked afresh.
