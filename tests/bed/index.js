@@ -34,12 +34,12 @@ export function environment(home, modelUrl = 'http://127.0.0.1:9') {
 }
 
 export function serverRows(servers) {
-  return Object.entries(servers).map(([serverName, { command, args, env, url, headers }]) => ({
+  return Object.entries(servers).map(([serverName, { command, args, env, url, headers, settings }]) => ({
     id: `mcp-${serverName}`,
     name: '@deepseek-ai/dsh-mcp-client',
     config: url
       ? { transport: 'streamable-http', serverName, url, headers }
-      : { transport: 'stdio', serverName, command, args, env },
+      : { transport: 'stdio', serverName, command, args, env, ...settings },
   }));
 }
 
@@ -59,7 +59,10 @@ export function writeFiles(folder, files) {
   }
 }
 
-/** `stock` leaves our row out, which is also what a profile with the package installed needs. `piAi` picks that adapter. */
+/**
+ * `stock` leaves our row out, which is also what a profile with the package installed needs. `piAi` picks that adapter,
+ * and `strict` simulates newer dsh.
+ */
 export async function boot(options = {}) {
   const { config, stock, servers = {}, patches = [], profile = 'headless', pace, files = {} } = options;
   const { home = scratch(), cwd = scratch() } = options;
@@ -77,12 +80,13 @@ export async function boot(options = {}) {
   else configure({ config });
   const overlay = join(scratch(), 'overlay.yml');
   const driver = { id: 'test-driver', name: new URL('./driver.js', import.meta.url).href };
+  const newer = options.strict ? [{ id: 'newer-dsh', name: new URL('./newer-dsh.js', import.meta.url).href }] : [];
   const adapter = options.piAi ? piAiRows(modelUrl) : [];
   const ownRunner =
     profile === 'web' ? [] : ['headless-startup', 'headless-runner'].map((id) => ({ id, disabled: true }));
   writeFileSync(
     overlay,
-    JSON.stringify([...ownRunner, ...adapter, ...patches, { insert: [...serverRows(servers), driver] }]),
+    JSON.stringify([...ownRunner, ...adapter, ...patches, { insert: [...newer, ...serverRows(servers), driver] }]),
   );
 
   const args = ['--expose-gc', ...(options.nodeFlags ?? []), DSH, '--profile', profile, '--patch', overlay];

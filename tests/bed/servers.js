@@ -44,12 +44,24 @@ export function lab(tools) {
     reaches: (event) => () => until(() => server.events().includes(event)),
     mostAtOnce() {
       let now = 0;
-      return Math.max(0, ...server.log().map(({ event }) => (event === 'start' ? ++now : --now)));
+      return Math.max(
+        0,
+        ...server.log().map(({ event }) => (event === 'start' ? ++now : event === 'refuse' ? now : --now)),
+      );
     },
   };
   if (tools) server.setTools(tools);
   return server;
 }
+
+/** A catalog entry that declares itself read-only. `traits` are listed in lab-server.js. */
+export const declaredRead = (name, traits) => ({
+  name,
+  description: `The ${name} tool.`,
+  inputSchema: { type: 'object' },
+  annotations: { readOnlyHint: true },
+  ...traits,
+});
 
 /** `count` made-up tools of about 400 characters each. */
 export function manyTools(count, stem = 'report') {

@@ -126,6 +126,8 @@ export function isShuttingDown(error: unknown): boolean {
 /** dsh's own cap on calls in flight, which the user can change at run time. */
 export function hostCallLimit(ctx: Context): number {
   const loop = ctx.get('agentLoop') as { config?: { maxParallelToolCalls?: unknown } } | undefined;
-  const limit = loop?.config?.maxParallelToolCalls;
+  const setting = loop?.config?.maxParallelToolCalls;
+  // Newer dsh keeps the setting in a cell.
+  const limit = isRecord(setting) && typeof setting.get === 'function' ? setting.get() : setting;
   return typeof limit === 'number' ? limit : Number.POSITIVE_INFINITY;
 }
