@@ -1,6 +1,9 @@
 /** How a model's call is read. Live calls and those in session logs must be read alike, or training learns others. */
 import { randomUUID } from 'node:crypto';
-import { canonicalJson, isRecord } from './values.ts';
+import { gateTarget } from '../../mod.ts';
+import { canonicalJson } from './values.ts';
+
+export { parseArguments } from '../../mod.ts';
 
 export const GATE_TOOL = 'tool_gate';
 export const CODE_TOOL = 'run_code';
@@ -26,19 +29,7 @@ export function callKey(call: Call): string {
   }
 }
 
-/** As the loop does it: no text means no arguments, and text that is not JSON stays text. */
-export function parseArguments(raw: string): unknown {
-  try {
-    return raw ? JSON.parse(raw) : {};
-  } catch {
-    return raw;
-  }
-}
-
-/** What a `tool_gate` call asks to have run. Undefined for any other call. */
-export function writtenTarget({ name, arguments: args }: Call): Call | undefined {
-  if (name !== GATE_TOOL || !isRecord(args) || args.action !== 'call' || typeof args.tool !== 'string')
-    return undefined;
-  const inner = args.arguments ?? {};
-  return { name: args.tool, arguments: typeof inner === 'string' ? parseArguments(inner) : inner };
+/** What a `tool_gate` call asks to have run, with the name as written. Undefined for any other call. */
+export function writtenTarget(call: Call): Call | undefined {
+  return call.name === GATE_TOOL ? gateTarget(call.arguments) : undefined;
 }

@@ -1,6 +1,7 @@
 /** An MCP client over a child process's stdio. It owns that child and nothing else. */
 import { spawn } from 'node:child_process';
 import process from 'node:process';
+import { splitLines } from './lines.ts';
 
 export interface BridgeOptions {
   command: string;
@@ -32,11 +33,16 @@ export interface McpResult {
   isError?: boolean;
 }
 
-/** Requests wait for the handshake. They reject on a timeout, an abort, a protocol error or the child's end. */
+/** After `TIMEOUT` of a call and after `REFUSED`, a JSON-RPC error, the bridge lives on. After the others it is gone. */
+export interface BridgeError extends Error {
+  code: 'START_FAILED' | 'EXITED' | 'CLOSED' | 'TOO_LARGE' | 'TIMEOUT' | 'REFUSED';
+}
+
+/** Requests wait for the handshake. They reject with a `BridgeError`, or with the reason of the signal that aborted. */
 export interface Bridge {
   readonly pid: number | undefined;
   /** Resolves with the reason once the child has gone. Never rejects. */
-  readonly closed: Promise<Error>;
+  readonly closed: Promise<BridgeError>;
   listTools(): Promise<McpTool[]>;
   /** A tool's own failure resolves, with `isError`. `meta` is sent as the request's `_meta`. */
   callTool(name: string, args?: object, signal?: AbortSignal, meta?: object): Promise<McpResult>;
@@ -71,30 +77,31 @@ export function spawnBridge(options: BridgeOptions): Bridge {
   });
   const pending = new Map<unknown, (error: unknown, result?: unknown) => void>();
   let lastId = 0;
-  let partialLine = '';
   let stderrTail = '';
-  let failure: Error | undefined;
+  let failure: BridgeError | undefined;
   let hasExited = false;
 
-  const errorOf = (problem: string) => new Error(`MCP server ${command} ${problem}`);
+  const errorOf = (code: BridgeError['code'], problem: string): BridgeError =>
+    Object.assign(new Error(`MCP server ${command} ${problem}`), { code });
   const send = (message: object) => failure || child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
 
-  const fail = (error: Error) => {
+  const fail = (error: BridgeError) => {
     failure ??= error;
     for (const settle of pending.values()) settle(failure);
     return failure;
   };
 
-  const closed = new Promise<Error>((resolve) => {
-    const end = (problem: string) => resolve(fail(errorOf(`${problem}\n${stderrTail}`.trim())));
-    child.on('error', (error) => end(`could not start: ${error.message}`));
+  const closed = new Promise<BridgeError>((resolve) => {
+    const end = (code: BridgeError['code'], problem: string) =>
+      resolve(fail(errorOf(code, `${problem}\n${stderrTail}`.trim())));
+    child.on('error', (error) => end('START_FAILED', `could not start: ${error.message}`));
     child.on('exit', (code, signal) => {
       hasExited = true;
       const exited = () => {
         clearTimeout(timer);
         child.stdout.destroy();
         child.stderr.destroy();
-        end(`exited with ${signal ?? code}`);
+        end('EXITED', `exited with ${signal ?? code}`);
       };
       // Its last output may still be in the pipes, but a grandchild can hold them open for ever.
       const timer = setTimeout(exited, 200);
@@ -111,7 +118,7 @@ export function spawnBridge(options: BridgeOptions): Bridge {
     }
   };
 
-  const close = async (reason = errorOf('was closed')) => {
+  const close = async (reason = errorOf('CLOSED', 'was closed')) => {
     fail(reason);
     child.stdin.end();
     const timers = ['SIGTERM', 'SIGKILL'].map((signal, earlier) => setTimeout(kill, 1000 + 1000 * earlier, signal));
@@ -131,7 +138,10 @@ export function spawnBridge(options: BridgeOptions): Bridge {
         settle(error);
       };
       const abort = () => cancel(signal?.reason);
-      const timer = setTimeout(() => cancel(errorOf(`did not answer ${method} in ${timeoutMs} ms`)), timeoutMs);
+      const timer = setTimeout(
+        () => cancel(errorOf('TIMEOUT', `did not answer ${method} in ${timeoutMs} ms`)),
+        timeoutMs,
+      );
       const settle = (error: unknown, result?: unknown) => {
         pending.delete(id);
         clearTimeout(timer);
@@ -145,7 +155,7 @@ export function spawnBridge(options: BridgeOptions): Bridge {
 
   const receive = ({ id, method, result, error }: Incoming) => {
     if (!method) {
-      if (error) pending.get(id)?.(errorOf(`refused: ${error.message}`));
+      if (error) pending.get(id)?.(errorOf('REFUSED', `refused: ${error.message}`));
       else if (result) pending.get(id)?.(null, result);
     } else if (id !== undefined) {
       send(method === 'ping' ? { id, result: {} } : { id, error: { code: -32601, message: 'Method not found' } });
@@ -157,21 +167,15 @@ export function spawnBridge(options: BridgeOptions): Bridge {
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
     stderrTail = (stderrTail + text).slice(-2000);
   });
-  child.stdout.setEncoding('utf8').on('data', (text: string) => {
-    text.split('\n').forEach((piece, index) => {
-      if (failure) return;
-      if (index) {
-        try {
-          receive(JSON.parse(partialLine));
-        } catch {
-          // Servers print banners and logs on stdout too.
-        }
-        partialLine = '';
-      }
-      partialLine += piece;
-      if (partialLine.length > maxMessageLength) close(errorOf(`sent a message over ${maxMessageLength} characters`));
-    });
-  });
+  const receiveLine = (line: string) => {
+    try {
+      receive(JSON.parse(line));
+    } catch {
+      // Servers print banners and logs on stdout too.
+    }
+  };
+  const refuseLine = () => close(errorOf('TOO_LARGE', `sent a message over ${maxMessageLength} characters`));
+  child.stdout.setEncoding('utf8').on('data', splitLines(receiveLine, refuseLine, maxMessageLength));
 
   const ready = request('initialize', MCP_HANDSHAKE, undefined, initTimeoutMs).then(
     () => send({ method: 'notifications/initialized' }),

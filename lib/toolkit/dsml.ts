@@ -140,7 +140,7 @@ export function createDsmlFilter({ tools, channel, maxHeldLength = 4e6, fastPath
   };
 
   const atQuotedTag = () => {
-    const quoted = endsQuoted(`${unreadMarkdown}<`);
+    const quoted = endsQuoted(`${unreadMarkdown}<`, block && block.lastTag !== '/calls');
     unreadMarkdown = '';
     return quoted;
   };

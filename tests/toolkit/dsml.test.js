@@ -153,3 +153,16 @@ test('says whether the input ends in unquoted markup', () => {
     false,
   ]);
 });
+
+test('an indented block is a quotation, but the inner tags of a real call may be indented', () => {
+  for (const indent of ['    ', '\t', '  \t', '        ']) {
+    for (const markup of [block, bare]) {
+      const quoted = `The file holds:\n\n${markup.trim().replace(/^/gm, indent)}`;
+      for (const chunks of [[quoted], [...quoted]]) {
+        assert.deepEqual(streamed(chunks), { text: quoted, calls: [], withheld: '', endsInMarkup: false });
+      }
+      assert.equal(parseDsml(`${quoted}\n\n${block}`, options).calls.length, 1);
+    }
+    assert.equal(parseDsml(toDsml([read], { gap: `\n${indent}` }), options).calls.length, 1);
+  }
+});

@@ -1,18 +1,24 @@
 /** Each agent's tools as they would be without our gate. Cached, since every registry lookup walks all tools. */
 import { createRestrictor } from '../../../mod.ts';
-import { type Call, GATE_TOOL, writtenTarget } from '../../rules/calls.ts';
+import { type Call, GATE_TOOL } from '../../rules/calls.ts';
+import { toolsMeant } from '../../rules/names.ts';
 import type { Agent, Definition, ToolSchema } from '../host/types.ts';
 import { definitionOf, listTools } from '../host/versions.ts';
 import type { Feature } from './feature.ts';
+
+/** The call that a `tool_gate` call runs, or undefined if it runs none. */
+type Forwarder = (agent: Agent, call: Call) => Call | undefined;
 
 export interface Catalog {
   /** The same array until the registry changes. Tools that others have restricted are not in it. */
   tools(agent: Agent): readonly ToolSchema[];
   definition(agent: Agent, name: string): Definition | undefined;
-  /** The tool with this full name, or else those whose server calls them that. */
+  /** The tools that a full, short or re-spelt name may mean. Act on it only if there is exactly one. */
   named(agent: Agent, name: string): ToolSchema[];
-  /** The call that `tool_gate` would forward, under the tool's full name, or else the call itself. */
+  /** The call that `tool_gate` would forward, under the tool's full name, or the call itself if it would not. */
   targetOf(agent: Agent, call: Call): Call;
+  /** The gate gives `targetOf` the very function that it runs calls by, so that the two cannot disagree. */
+  forwardWith(resolve: Forwarder): void;
   /** The tools registered on the agent itself, which no restriction can hide. */
   unhideable(agent: Agent): ReadonlySet<string>;
   /** For changes that dsh does not announce, such as another preset. */
@@ -36,6 +42,7 @@ export function installCatalog({ ctx, on }: Feature): Catalog {
   const views = new WeakMap<Agent, View>();
   let revision = 0;
   let ownChanges = 0;
+  let forwardedCall: Forwarder | undefined;
 
   // Only a mark: a re-sync fires this once per tool, and work here would multiply by tools and agents.
   on('tools/change', () => {
@@ -83,23 +90,16 @@ export function installCatalog({ ctx, on }: Feature): Catalog {
     return view.tools;
   };
 
-  const named: Catalog['named'] = (agent, name) => {
-    const exact = tools(agent).filter((tool) => tool.name === name);
-    const suffix = `__${name}`;
-    return exact.length ? exact : tools(agent).filter((tool) => tool.name.endsWith(suffix));
-  };
-
   return {
     tools,
     hide,
-    named,
+    named: (agent, name) => toolsMeant(tools(agent), name),
     forget(agent) {
       viewOf(agent).revision = -1;
     },
-    targetOf(agent, call) {
-      const target = writtenTarget(call);
-      const [tool, ...others] = target ? named(agent, target.name) : [];
-      return target && tool && !others.length ? { name: tool.name, arguments: target.arguments } : call;
+    targetOf: (agent, call) => (call.name === GATE_TOOL && forwardedCall?.(agent, call)) || call,
+    forwardWith(resolve) {
+      forwardedCall = resolve;
     },
     definition(agent, name) {
       const { definitions } = viewOf(agent);

@@ -33,11 +33,15 @@ export interface McpResult {
     structuredContent?: unknown;
     isError?: boolean;
 }
-/** Requests wait for the handshake. They reject on a timeout, an abort, a protocol error or the child's end. */
+/** After `TIMEOUT` of a call and after `REFUSED`, a JSON-RPC error, the bridge lives on. After the others it is gone. */
+export interface BridgeError extends Error {
+    code: 'START_FAILED' | 'EXITED' | 'CLOSED' | 'TOO_LARGE' | 'TIMEOUT' | 'REFUSED';
+}
+/** Requests wait for the handshake. They reject with a `BridgeError`, or with the reason of the signal that aborted. */
 export interface Bridge {
     readonly pid: number | undefined;
     /** Resolves with the reason once the child has gone. Never rejects. */
-    readonly closed: Promise<Error>;
+    readonly closed: Promise<BridgeError>;
     listTools(): Promise<McpTool[]>;
     /** A tool's own failure resolves, with `isError`. `meta` is sent as the request's `_meta`. */
     callTool(name: string, args?: object, signal?: AbortSignal, meta?: object): Promise<McpResult>;

@@ -1,7 +1,7 @@
 /** The `tool_gate` tool. A forwarded call meets policy, approval and timeouts once, under its real name. */
 
 import { searchTools } from '../../../../mod.ts';
-import { GATE_TOOL, writtenTarget } from '../../../rules/calls.ts';
+import { type Call, GATE_TOOL, writtenTarget } from '../../../rules/calls.ts';
 import { nearestNames } from '../../../rules/suggest.ts';
 import { isRecord, isTextList } from '../../../rules/values.ts';
 import { textBlocks } from '../../host/messages.ts';
@@ -71,8 +71,8 @@ export function installGateTool(feature: Feature, gate: Gate, guidanceFor: Guida
     return [found.map(schemaText).join('\n'), ...guidance].join('\n\n');
   };
 
-  const call = async (agent: Agent, exec: Exec): Promise<readonly ContentBlock[]> => {
-    const target = writtenTarget(exec);
+  const forwardedCall = (agent: Agent, call: Call): Call => {
+    const target = writtenTarget(call);
     if (!target) throw new Error('call needs "tool", the name of the tool to run, and its "arguments".');
     const [tool, ...others] = toolsNamed(agent, target.name);
     if (!tool) throw unknownTool(agent, target.name);
@@ -83,8 +83,19 @@ export function installGateTool(feature: Feature, gate: Gate, guidanceFor: Guida
       );
     }
     if (!isRecord(target.arguments)) throw new Error(`"arguments" must be an object.\n${schemaText(tool)}`);
+    return { name: tool.name, arguments: target.arguments };
+  };
+  catalog.forwardWith((agent, call) => {
+    try {
+      return forwardedCall(agent, call);
+    } catch {
+      return undefined;
+    }
+  });
+
+  const call = async (agent: Agent, exec: Exec): Promise<readonly ContentBlock[]> => {
     const { callId, rootCallId, parent, signal } = exec;
-    const inner = { callId, rootCallId, parent, signal, agent, name: tool.name, arguments: target.arguments };
+    const inner = { callId, rootCallId, parent, signal, agent, ...forwardedCall(agent, exec) };
     const result = await executeTool(feature.ctx, inner);
     if (result.isError) failures.set(exec, result);
     else for (const context of result.additionalContexts ?? []) exec.deferContext?.(context);
@@ -95,7 +106,7 @@ export function installGateTool(feature: Feature, gate: Gate, guidanceFor: Guida
   const act = (args: unknown, exec: Exec) => {
     const { action, query, groups } = isRecord(args) ? args : ({} as Record<string, unknown>);
     const agent = exec.agent as Agent;
-    if (action === 'call') return call(agent, exec);
+    if (action === 'call' || writtenTarget(exec)) return call(agent, exec);
     if (action === 'find') return textBlocks(find(agent, query));
     if (action === 'status') return textBlocks(gate.status(agent).groups.map(groupLine).join('\n') || 'No groups.');
     if (action !== 'park' && action !== 'mount') throw new Error(`"action" must be one of ${ACTIONS.join(', ')}.`);

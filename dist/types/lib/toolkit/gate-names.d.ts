@@ -1,0 +1,29 @@
+export interface ToolCall {
+    name: string;
+    arguments: unknown;
+}
+/**
+ * The tool with this full name, or else every tool whose name ends in it after `__`, as an MCP tool's own name does.
+ * More than one means that the name is ambiguous.
+ *
+ * @example
+ * ```js
+ * const tools = [{ name: 'read' }, { name: 'mcp__docs__read' }, { name: 'mcp__git__log' }];
+ * assert.deepEqual(toolsNamed(tools, 'read'), [{ name: 'read' }]);
+ * assert.deepEqual(toolsNamed(tools, 'log'), [{ name: 'mcp__git__log' }]);
+ * ```
+ */
+export declare function toolsNamed<Tool extends {
+    name: string;
+}>(tools: readonly Tool[], name: string): Tool[];
+/**
+ * The call that these arguments of `tool_gate` ask for, with the name as written. Undefined for any other action.
+ * `action` may be left out, and arguments that stand beside `tool` count as the tool's.
+ *
+ * @example
+ * ```js
+ * const target = gateTarget({ tool: 'log', arguments: '{"limit":3}', branch: 'main' });
+ * assert.deepEqual(target, { name: 'log', arguments: { branch: 'main', limit: 3 } });
+ * ```
+ */
+export declare function gateTarget(gateArguments: unknown): ToolCall | undefined;
