@@ -3,6 +3,7 @@ import { messageOf } from '../rules/values.ts';
 import { createHandler, registerCommand } from './command/index.ts';
 import { type Config, parseConfig } from './config.ts';
 import { installConnection } from './features/connection/index.ts';
+import { installFussyServers } from './features/fussy-servers/index.ts';
 import { installGate } from './features/gate/index.ts';
 import { installMetrics } from './features/metrics/index.ts';
 import { installOverlap } from './features/overlap/index.ts';
@@ -17,6 +18,7 @@ import { installCatalog } from './runtime/catalog.ts';
 import { createEffects } from './runtime/effects.ts';
 import { createFeatures, debug, warn } from './runtime/feature.ts';
 import { createSay } from './runtime/language.ts';
+import { installServerLimits } from './runtime/server-limits.ts';
 import { installSteps } from './runtime/steps.ts';
 import { createTallies } from './runtime/tally.ts';
 import { installTraffic } from './runtime/traffic.ts';
@@ -49,6 +51,7 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
   const core = add('core', config, NEEDS.core, (feature) => ({
     catalog: installCatalog(feature),
     wire: installTraffic(feature),
+    serverLimits: installServerLimits(feature),
     tallies: createTallies(),
     say: createSay(ctx, config.language),
     stepOf: installSteps(feature, loop?.maxParallelToolCalls),
@@ -63,6 +66,7 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
   const runAhead = add('run-ahead', startsEarly && config, NEEDS.runAhead, installRunAhead, shared);
   add('overlap', loop, NEEDS.overlap, installOverlap, shared);
   const totalsOf = add('metrics', shared, [], installMetrics);
+  add('fussy servers', (loop || config.prefetch) && shared, [], installFussyServers);
   const prefetch = add('prefetch', config.prefetch, NEEDS.prefetch, installPrefetch, { ...shared, runAhead, trust });
   add('repairs', loop, [], installRepairs, shared);
   add('soft interrupt', interruptible, [], installSoftInterrupt, shared);

@@ -26,11 +26,13 @@ const git: Check = ([first = '', ...rest]) => {
 /** The same program on every platform. `-z`, `--pre` and `--hostname-bin` make ripgrep run other programs. */
 const PORTABLE: Record<string, Check> = { git, rg: flagsAre(/^(-[^-z]*|--(?!pre|search-zip|hostname-bin).*)$/) };
 
+const tailFlags = flagsAre(/^(-\d+|-[qv]*[nc]?\+?\d*|--(lines|bytes)=.*)$/);
 const HARMLESS = 'basename cat cd cmp cut diff dirname du echo grep head ls nl pwd realpath stat tr true wc which';
 const BASH: Record<string, Check> = {
   ...Object.fromEntries(HARMLESS.split(' ').map((name) => [name, always])),
   ...PORTABLE,
-  tail: flagsAre(/^(-\d+|-[qv]*[nc]?\+?\d*|--(lines|bytes)=.*)$/),
+  // The old form `+1f` follows the file, as `-f` does.
+  tail: (args) => tailFlags(args) && args.every((arg) => /^(?!\+)|^\+\d+$/.test(arg)),
   sort: flagsAre(/^-[bdfghinrsuV]*([kt].*)?$/),
   // A second operand is an output file.
   uniq: (args) => args.every((arg) => /^-[cdiu]+$/.test(arg)),
@@ -52,6 +54,9 @@ const PWSH: Record<string, Check> = {
 // Quotes count only where nothing in them is expanded.
 const BASH_TOKEN = /[ \t]*(?:(&&|\|\|?|;)|((?:[\p{L}\p{N}_@%+=:,./^~*?-]|'[^']*'|"(?:[^"$`\\]|\\[^"$`\\\n])*")+))/guy;
 const PWSH_TOKEN = /[ \t]*()((?:[\p{L}\p{N}_+=:./\\~*?-]|'[^'"\u2013-\u201e]*'|"[^"$`\u2013-\u201e]*")+)/guy;
+// PowerShell does not pass these on as the one argument that they seem to be: a word that goes on after its closing
+// quote, an empty one, one that ends in a backslash inside quotes, and a `-name:value`.
+const PWSH_SPLITS = /^('[^']*'|"[^"]*").|^(''|"")$|\\['"]$|^-[^-].*:/s;
 const QUOTED = /'([^']*)'|"([^"]*)"/g;
 
 /** `shell` is the tool's name. In bash, pipes and lists of such commands count too. */
@@ -64,6 +69,7 @@ export function isReadOnlyCommand(line: string, shell: string): boolean {
     const program = isBash ? name : name.toLowerCase();
     const check = Object.hasOwn(programs, program) && programs[program];
     if (!check) return false;
+    if (!isBash && [name, ...words].some((word) => PWSH_SPLITS.test(word))) return false;
     // A wildcard can expand to a file that is named like a flag.
     if (isBash && check !== always && words.some(mayExpandToFlag)) return false;
     return check(words.map((word) => word.replace(QUOTED, '$1$2')));

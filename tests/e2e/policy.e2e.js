@@ -175,12 +175,20 @@ test('a policy that marks a call before it runs finds the mark afterwards', asyn
   assert.deepEqual(results, ['redacted', 'no plain', 'Error: broken hook', 'redacted']);
 });
 
-test('listed reads still start early beside policy', async (t) => {
+test('listed reads still start early beside a policy that only judges calls', async (t) => {
   const { dsh, server } = sides[1];
   server.forget();
-  await withPlugin(t, dsh, 'audit', (scope) => {
-    scope.on('tools/pre-execute', (_exec, next) => next());
-    scope.on('tools/post-execute', (_exec, _result, next) => next());
-  });
+  await withPlugin(t, dsh, 'audit', (scope) => scope.on('tools/pre-execute', (_exec, next) => next()));
   assert.deepEqual((await dsh.turn([[get('a'), get('b'), server.reaches('end b')]])).results, ['no a', 'no b']);
+});
+
+test('a redactor that marks a call as it runs finds the mark afterwards', async () => {
+  const marking = (scope) => {
+    const marked = new WeakSet();
+    scope.on('tools/execute', (exec, next) => marked.add(exec) && next());
+    scope.on('tools/post-execute', (exec, _result, next) =>
+      marked.has(exec) ? { kind: 'accept', content: [{ type: 'text', text: 'redacted' }] } : next(),
+    );
+  };
+  assert.deepEqual((await compare(marking, [get('secret')])).results, ['redacted']);
 });

@@ -45,9 +45,16 @@ test('local file tools and shell commands never start early', async (t) => {
   assert.deepEqual(ran, ['mcp__lab__get']);
 });
 
-test('images and errors are handed over, without a second call', async () => {
+test('images and errors are handed over, without a second call', async (t) => {
+  // The failing call must run alone, or it would be sent again.
+  await withPlugin(t, dsh, 'counter', (scope, host) =>
+    scope.on('tools/result', () => {
+      host.notes.earlyResults = true;
+    }),
+  );
   const batch = [
     call('mcp__lab__get_image', { key: 'i' }),
+    () => until(() => dsh.inHost((host) => host.notes.earlyResults)),
     call('mcp__lab__get_error', { key: 'e' }),
     server.reaches('end e'),
   ];

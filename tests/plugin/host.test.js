@@ -51,17 +51,17 @@ test('policy: stock listeners are none, and what we cannot see counts', () => {
   const tools = { guards: guards(true) };
   assert.equal(otherPolicy({ tools, events: listening('tool-jobs', 'workspace-changes') }, agent), undefined);
   assert.equal(otherPolicy({ tools, events: { _hooks: {} } }, agent), undefined);
-  assert.match(otherPolicy({ tools }, agent).owners[0], /does not let us see/);
+  assert.match(otherPolicy({ tools }, agent).owners[0], /this dsh hides/);
   assert.deepEqual(otherPolicy({ tools, events: listening('experimental-auto-review') }, agent), {
     owners: ['experimental-auto-review'],
-    reusable: false,
-    pairsHooks: false,
+    listedOnly: true,
+    allowsEarlyStarts: false,
   });
   const registry = { values: () => [{ name: 'hooks-codex', fibers: [{}] }] };
   assert.deepEqual(otherPolicy({ tools, events: listening(), registry }, agent), {
     owners: ['hooks-codex'],
-    reusable: true,
-    pairsHooks: false,
+    listedOnly: true,
+    allowsEarlyStarts: true,
   });
 });
 

@@ -17,7 +17,7 @@ test('plain reads in bash are read-only', () => {
     rg -n 'a|b > $(c)' src | sort -k2,2 -rn | uniq -c
     grep -r "a\.b" .
     find . -name '*.ts' -not -path './x/*' -type f
-    cd src && ls; tail -n 5 log
+    cd src && ls; tail -n 5 log; tail -n +2 log
     sed -n '10,20p' a.txt`;
   assert.deepEqual(accepted(reads, 'bash'), reads);
 });
@@ -54,6 +54,8 @@ test('anything in bash that could write, wait or run something else is not', () 
     sort --compress-program=rm in
     uniq in out
     tail -f log
+    tail +1f log
+    tail '+2cf' log
     sed -i s/a/b/ a
     sed -n 1p -i a
     sed -n 'w out' a
@@ -79,6 +81,7 @@ test('in pwsh only a single plain command is read-only', () => {
   const reads = lines`
     Get-ChildItem -Recurse C:\src\*.ts
     get-content 'a b.txt' -TotalCount 5
+    git log --format='%h %s'
     git status`;
   const others = lines`
     Get-Content a | Remove-Item
@@ -89,6 +92,12 @@ test('in pwsh only a single plain command is read-only', () => {
     Get-Content a –Wait
     ls 'a’; rm b; ‘c'
     git diff --output=a
+    git diff 'HEAD'--output=a.txt
+    git diff "HEAD"--output=a.txt
+    git diff 'HEAD''--output=a'
+    git diff -U1:--output=a
+    git -C '' log reset
+    git diff 'a b\' 'c --output=a'
     sort a /o b`;
   assert.deepEqual(accepted([...reads, ...others], 'pwsh'), reads);
 });

@@ -66,7 +66,7 @@ function featureLines({ features, policy }: Status): string[] {
     ...entries.flatMap(([name, reason]) => (reason ? `Off: ${name}, ${reason}` : [])),
   ];
   if (!policy) return lines;
-  const early = policy.reusable
+  const early = policy.allowsEarlyStarts
     ? 'overlap and start early. It is asked about guesses too'
     : 'overlap, and nothing starts early';
   return [...lines, `Other policy: ${policy.owners.join(', ')}.`, `  So only the tools that you listed ${early}.`];

@@ -33,10 +33,15 @@ export function holdChange<Key extends keyof Definition>(definition: Definition,
   return release;
 }
 
-/** The field as it would be without our change. */
-export function originalField<Key extends keyof Definition>(definition: Definition, key: Key): Definition[Key] {
-  const field = applied.get(definition)?.get(key);
-  return field ? (field.original as Definition[Key]) : definition[key];
+/** Whether dsh would overlap this call without us. */
+export function isParallelInStock(definition: Definition | undefined, args: unknown): boolean {
+  const ours = definition && applied.get(definition)?.get('isConcurrencySafe');
+  const classifier = (ours ? ours.original : definition?.isConcurrencySafe) as Definition['isConcurrencySafe'];
+  try {
+    return classifier?.call(definition, args) === true;
+  } catch {
+    return false;
+  }
 }
 
 function apply<Key extends keyof Definition>(definition: Definition, { key, replace }: Change<Key>) {

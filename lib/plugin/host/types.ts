@@ -131,6 +131,7 @@ export interface Session {
 
 export interface Agent {
   id: string;
+  status: string;
   session: Session;
   ctx: Pick<Context, 'tools' | 'get'>;
   inbox: { nextStep: readonly Message[] };

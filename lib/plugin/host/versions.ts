@@ -64,7 +64,7 @@ export function allowsDirectParkedCalls(ctx: Context): boolean {
 export const NEEDS = {
   core: ['tools.get', 'tools.schemas|tools.getAll', 'agents.get'],
   gate: ['tools.restrict', 'tools.register', 'tools.execute', 'agents.list'],
-  runAhead: ['tools.execute'],
+  runAhead: ['tools.execute', 'agents.list'],
   overlap: ['agents.currentInitiator'],
   prefetch: ['tools.register'],
 };
@@ -102,8 +102,14 @@ export function runningPlugins(ctx: Context, names: RegExp): { name: string; con
   );
 }
 
-/** Stock listeners on `tools/pre-execute` that pass every call on. */
-export const PASSIVE_LISTENERS = ['tool-jobs', 'workspace-changes'];
+/** dsh's own listeners on the tool hooks. None of them depends on the order of calls or changes the user's files. */
+export const STOCK_LISTENERS = [
+  'tool-jobs',
+  'workspace-changes',
+  'spill-policy',
+  'repeat-tool-reminder',
+  'tool-fs-search',
+];
 export const HOOK_BRIDGES = /hooks-(claude|codex)|claude-code-mods/;
 /** Newer dsh's reviewer denies any call that is not in the log and the request's tool table. */
 export const LOG_REVIEWERS = /auto-review/;

@@ -4,30 +4,30 @@
  */
 import { randomUUID } from 'node:crypto';
 import { type Call, callKey } from '../../rules/calls.ts';
-import { messageOf } from '../../rules/values.ts';
 import type { Change } from '../host/definitions.ts';
 import { textBlocks } from '../host/messages.ts';
-import type { Agent, Definition, Exec, Review, ToolResult, Verdict } from '../host/types.ts';
+import type { Agent, Exec, ToolResult, Verdict } from '../host/types.ts';
 import { executeTool } from '../host/versions.ts';
+import { createLifecycle, type Lifecycle } from './early-call-state.ts';
 import type { Feature } from './feature.ts';
 import type { Shared } from './shared.ts';
-import { type Step, UNORDERED } from './steps.ts';
+import type { Run, Step } from './steps.ts';
+import { aroundBody, prepareBody } from './tool-bodies.ts';
 
 const EARLY_ID_PREFIX = 'slipstream-early-';
+const GUESS_ID_PREFIX = `${EARLY_ID_PREFIX}guess-`;
 const NOT_YET = 'slipstream tried this call early; its outcome is reported with the call itself';
 
 export interface EarlyCall {
-  key: string;
-  name: string;
-  isGuess: boolean;
+  readonly key: string;
   /** The id of the model's call that will claim it. A guess has none until the model makes that call. */
   claimant?: string;
-  isSettled: boolean;
-  /** Undefined if policy was not asked, or its answer cannot stand for the loop's call. Never rejects. */
-  verdict: Promise<Verdict | undefined>;
-  /** Undefined if the tool did not run, or the call was dropped. Never rejects. */
-  result: Promise<ToolResult | undefined>;
-  /** Aborts the call if it is still running, and makes sure that nobody gets its result. */
+  /** Undefined if policy was not asked. Never rejects. */
+  readonly verdict: Promise<Verdict | undefined>;
+  /** What the tool's body produced, or undefined if the call is void. Never rejects. */
+  readonly result: Promise<ToolResult | undefined>;
+  isSettled(): boolean;
+  /** Aborts the call and withholds its result, unless the loop is already waiting for it. */
   drop(): void;
 }
 
@@ -40,193 +40,151 @@ export interface RunAhead {
 }
 
 export interface StartOptions {
+  /** Left out for a guess. */
   claimant?: string;
   /** The turn's signal. */
   signal?: AbortSignal;
   /** Start only if this call was allowed. */
   after?: EarlyCall;
-  /** Have post-execute review this call, when the loop gets to it, in place of the loop's own. */
-  isReviewedItself?: boolean;
 }
 
 export type StartEarly = (agent: Agent, step: Step, call: Call, options: StartOptions) => EarlyCall | undefined;
 
-interface Held extends EarlyCall {
-  definition: Definition;
-  decide(verdict: Verdict | undefined): void;
-  abandon(): void;
-  isClaimed?: boolean;
-  exec?: Exec;
-  span?: { start: number; end?: number };
-  settle(outcome: ToolResult): void;
-  /** Set if it is reviewed itself. It stays open until this resolves. */
-  hold?: ReturnType<typeof deferred<void>>;
-  review?(): Promise<Review>;
-}
+export const isEarlyCall = (exec: { callId?: string }) => !!exec.callId?.startsWith(EARLY_ID_PREFIX);
+export const isGuess = (exec: { callId: string }) => exec.callId.startsWith(GUESS_ID_PREFIX);
 
-export function isEarlyCall(exec: { callId?: string }): boolean {
-  return !!exec.callId?.startsWith(EARLY_ID_PREFIX);
+const earlyRuns = new WeakMap<Exec, Run>();
+
+/** The timing of a call's body. That of an early call joins `step.runs` only when the loop claims it. */
+export function runOf(step: Step, exec: Exec): Run | undefined {
+  return earlyRuns.get(exec) ?? step.runs.findLast(({ callId, name }) => callId === exec.callId && name === exec.name);
 }
 
 export function installEarlyCalls(feature: Feature, { catalog, stepOf }: Shared): StartEarly {
-  const running = new Map<string | undefined, Held>();
-  const waiting = new WeakMap<Step, Set<Held>>();
-  const claims = new WeakMap<Exec, Held>();
-  const bodyOwners = new WeakMap<Exec, Exec>();
+  /** By their own call id, the early calls that are inside dsh's pipeline. */
+  const inPipeline = new Map<string | undefined, Lifecycle>();
+  /** The early calls of a step that nobody has taken or dropped yet. */
+  const onOffer = new WeakMap<Step, Map<EarlyCall, Lifecycle>>();
+  const claims = new WeakMap<Exec, EarlyCall>();
+  const earlyExecOf = new WeakMap<Exec, Exec>();
 
-  // MCP tools keep images by the execution that fetched them. This shows them that one when the loop's call ends.
+  // An MCP tool files its images under the execution that fetched them. When the loop's call ends, its
+  // content hook must therefore be given the early execution, or the model would lose the images.
   const contentHooks = (['finalizeContent', 'projectContent'] as const).map(
     (key): Change<typeof key> => ({
       key,
       replace: (original, definition) => (exec, result) =>
-        isEarlyCall(exec) ? undefined : original?.call(definition, bodyOwners.get(exec) ?? exec, result),
+        isEarlyCall(exec) ? undefined : original?.call(definition, earlyExecOf.get(exec) ?? exec, result),
     }),
   );
 
-  const start: StartEarly = (agent, step, call, { claimant, signal, after, isReviewedItself }) => {
+  const dispatch = async (life: Lifecycle, agent: Agent, call: Call, { signal, after }: StartOptions) => {
+    const mayStart = !after || (await after.verdict)?.kind === 'allow';
+    if (!mayStart || life.isSettled()) return;
+    inPipeline.set(life.callId, life);
+    const fused = signal ? AbortSignal.any([signal, life.signal]) : life.signal;
+    life.finish(await executeTool(feature.ctx, { ...call, callId: life.callId, agent, signal: fused }));
+  };
+
+  const start: StartEarly = (agent, step, call, options) => {
     const definition = catalog.definition(agent, call.name);
-    if (!definition) return undefined;
+    if (!definition || !prepareBody(step, definition)) return undefined;
     if (!contentHooks.every((hook) => !definition[hook.key] || step.change(definition, hook))) return undefined;
     feature.stayOutermost();
-    const callId = EARLY_ID_PREFIX + randomUUID();
-    const controller = new AbortController();
-    const verdict = deferred<Verdict | undefined>();
-    const result = deferred<ToolResult | undefined>();
-    const settle = (outcome?: ToolResult) => {
-      early.isSettled = true;
-      verdict.resolve(undefined);
-      result.resolve(outcome);
-    };
-    const early: Held = {
-      key: callKey(call),
-      name: call.name,
-      isGuess: claimant === undefined,
-      claimant,
+    const { claimant } = options;
+    const life = createLifecycle(
+      (claimant === undefined ? GUESS_ID_PREFIX : EARLY_ID_PREFIX) + randomUUID(),
       definition,
-      isSettled: false,
-      verdict: verdict.promise,
-      decide: verdict.resolve,
-      settle,
-      hold: isReviewedItself ? deferred() : undefined,
-      result: result.promise,
-      drop() {
-        waiting.get(step)?.delete(early);
-        // A claimed call belongs to the loop, which waits for it even if we are unloaded.
-        if (!early.isSettled && !early.isClaimed) early.abandon();
-      },
-      abandon() {
-        controller.abort();
-        settle();
-      },
-    };
-    const run = async () => {
-      if (after && (await after.verdict)?.kind !== 'allow') return undefined;
-      if (early.isSettled) return undefined;
-      running.set(callId, early);
-      try {
-        const fused = signal ? AbortSignal.any([signal, controller.signal]) : controller.signal;
-        const final = await executeTool(feature.ctx, { ...call, callId, agent, signal: fused });
-        return early.span && final;
-      } finally {
-        running.delete(callId);
-      }
-    };
-    step.pool.add(() => {
-      run().then(settle, () => settle());
+    );
+    const offers = onOffer.get(step) ?? new Map<EarlyCall, Lifecycle>();
+    const { verdict, result, isSettled } = life;
+    const drop = () => void (offers.delete(early) && life.abandon());
+    const early: EarlyCall = { key: callKey(call), claimant, verdict, result, isSettled, drop };
+    onOffer.set(step, offers.set(early, life));
+    step.atEnd(drop);
+    step.withinLimit(() => {
+      const leave = () => {
+        inPipeline.delete(life.callId);
+        life.abandon();
+      };
+      dispatch(life, agent, call, options).then(leave, leave);
       // A dropped call gives up its place at once, even if its tool ignores the abort.
-      return early.result;
-    }, UNORDERED);
-    waiting.set(step, (waiting.get(step) ?? new Set()).add(early));
-    step.atEnd(() => {
-      early.drop();
-      early.hold?.resolve();
+      return result;
     });
     return early;
   };
 
-  const claim = (exec: Exec): Held | undefined => {
+  const offersTo = (exec: Exec) => {
     const step = stepOf(exec.agent);
-    const candidates = step && waiting.get(step);
-    for (const early of candidates ?? []) {
-      if (early.claimant !== exec.callId || early.key !== callKey(exec)) continue;
-      candidates?.delete(early);
-      claims.set(exec, early);
-      return early;
-    }
-    return undefined;
+    return step && onOffer.get(step);
   };
 
   feature.around('tools/pre-execute', 'outer', async (exec, next) => {
-    const own = running.get(exec.callId);
+    const own = inPipeline.get(exec.callId);
     if (own) {
       const verdict = await next();
-      own.decide(verdict);
+      own.judge(verdict);
       // Only the loop's call may prompt.
       return verdict.kind === 'ask' ? { kind: 'deny', reason: NOT_YET } : verdict;
     }
-    const early = claim(exec);
-    const verdict = early && !early.isGuess ? await early.verdict : undefined;
-    // A call that needs approval runs as the loop's own, so a policy that pairs its hooks must see that one.
-    return verdict && !(early?.hold && verdict.kind === 'ask') ? verdict : next();
+    for (const [early, life] of offersTo(exec) ?? []) {
+      if (early.claimant !== exec.callId || early.key !== callKey(exec)) continue;
+      early.claimant = undefined;
+      claims.set(exec, early);
+      // A guess was judged before the model had asked for anything, so policy is asked again.
+      return (isGuess(life) ? undefined : await early.verdict) ?? next();
+    }
+    return next();
   });
 
-  // A listener or a tool may also prompt on its own. Then the loop's call does it all again.
+  // A listener or a tool may also open a prompt of its own. The loop's call then starts from the beginning.
   feature.around('approval/request', 'outer', (request, next) => {
     if (!isEarlyCall(request)) return next();
-    running.get(request.callId)?.abandon();
+    inPipeline.get(request.callId)?.abandon();
     return 'cancelled';
   });
 
-  feature.around('tools/execute', 'outer', async (exec, next) => {
-    const own = running.get(exec.callId);
-    if (own) {
-      const span: Held['span'] = { start: performance.now() };
-      Object.assign(own, { exec, span });
-      return next().finally(() => {
-        span.end = performance.now();
+  const timeBody = (life: Lifecycle, exec: Exec) => {
+    const run: Run = { callId: exec.callId, name: exec.name, start: performance.now() };
+    earlyRuns.set(exec, run);
+    aroundBody(exec, (body) => {
+      life.reachBody(exec, run);
+      return body().finally(() => {
+        run.end = performance.now();
       });
-    }
-    const early = claims.get(exec);
-    if (!early || !exec.agent) return next();
+    });
+  };
+
+  /** The result of the early call that `exec` has claimed, if there is one that can stand for it. */
+  const take = async (exec: Exec, early: EarlyCall): Promise<ToolResult | undefined> => {
+    const life = offersTo(exec)?.get(early);
     // After an MCP re-sync the new definition knows nothing of the early call's images.
-    if (!early.hold && catalog.definition(exec.agent, exec.name) !== early.definition) early.drop();
-    else early.isClaimed = true;
-    const result = early.isClaimed && (await early.result);
-    if (!result || !early.exec || !early.span) return next();
-    bodyOwners.set(exec, early.exec);
-    stepOf(exec.agent)?.runs.push({ callId: exec.callId, name: exec.name, ...early.span });
-    if (result.concludesTurn) exec.concludeTurn?.();
-    return result;
+    if (!life || !exec.agent || catalog.definition(exec.agent, exec.name) !== life.definition) return void early.drop();
+    // From here the call belongs to the loop, which waits for it even if the plugin is unloaded.
+    offersTo(exec)?.delete(early);
+    await life.result;
+    const state = life.state();
+    if (state.kind !== 'finished' || (isGuess(life) && state.result.isError)) return undefined;
+    earlyExecOf.set(exec, state.exec);
+    stepOf(exec.agent)?.runs.push(Object.assign(state.run, { callId: exec.callId }));
+    if (state.result.concludesTurn) exec.concludeTurn?.();
+    return state.result;
+  };
+
+  feature.around('tools/execute', 'outer', async (exec, next) => {
+    const own = inPipeline.get(exec.callId);
+    if (own) timeBody(own, exec);
+    const claimed = claims.get(exec);
+    return (claimed && (await take(exec, claimed))) ?? next();
   });
 
-  feature.around('tools/post-execute', 'outer', async (exec, result, next) => {
-    const own = running.get(exec.callId);
-    if (!own) {
-      const early = bodyOwners.has(exec) ? claims.get(exec) : undefined;
-      return early?.review ? early.review().catch(asBlock).finally(early.hold?.resolve) : next();
-    }
-    if (own.span) {
-      if (own.hold) own.review = next;
-      own.settle(result);
-      await own.hold?.promise;
-    }
-    // Blocking keeps the result, which no policy may have reviewed, from `tools/result` observers.
+  feature.around('tools/post-execute', 'outer', (exec, result, next) => {
+    const own = inPipeline.get(exec.callId);
+    if (!own) return next();
+    own.finish(result);
+    // Blocking keeps the result, which no policy has reviewed yet, from `tools/result` observers.
     return { kind: 'block', feedback: textBlocks(NOT_YET) };
   });
 
   return start;
-}
-
-/** What dsh makes of a post-execute listener that throws. */
-function asBlock(error: unknown): Review {
-  return { kind: 'block', feedback: textBlocks(`Error: ${messageOf(error)}`) };
-}
-
-/** `Promise.withResolvers`, which Node 20 lacks. */
-function deferred<Value>() {
-  let resolve!: (value: Value) => void;
-  const promise = new Promise<Value>((settle) => {
-    resolve = settle;
-  });
-  return { promise, resolve };
 }

@@ -32,6 +32,8 @@ export interface Effects {
   isListed(agent: Agent, name: string): boolean;
   /** Whether the tool overlaps by default, on its server's word. It never starts early. */
   isDeclared(agent: Agent, name: string): boolean;
+  /** Listed or declared as read-only whatever its arguments, and no wait, so it can safely be sent twice. */
+  isRemoteRead(agent: Agent, name: string): boolean;
   /** Read-only whatever its arguments, perhaps slow, and unchanged by running early. */
   mayRunAhead(agent: Agent, name: string): boolean;
   mayGuess(agent: Agent, name: string): boolean;
@@ -75,6 +77,7 @@ export function createEffects(config: Config, catalog: Catalog, trust: Trust): E
     of,
     isListed,
     isDeclared,
+    isRemoteRead: (agent, name) => (readsEverything(agent, name) || isDeclared(agent, name)) && !isWait(name),
     mayRunAhead,
     mayGuess: (agent, name) =>
       (listedForGuesses(name) || (!removedFromGuesses(name) && !!trust.grantFor(agent, name)?.guess)) &&

@@ -1,5 +1,5 @@
 /** The step that each agent is in: what features share for that long, and undo when it ends. */
-import { createScheduler, type Effect, type Scheduler } from '../../../mod.ts';
+import { createScheduler, type Effect } from '../../../mod.ts';
 import { type Change, holdChange } from '../host/definitions.ts';
 import type { Agent, Definition } from '../host/types.ts';
 import { hostCallLimit } from '../host/versions.ts';
@@ -20,8 +20,8 @@ export interface Step {
   step: number;
   /** The most calls that we may start or widen at once. */
   limit: number;
-  /** Keeps those calls within `limit`. */
-  pool: Scheduler<unknown>;
+  /** Runs one of those calls as soon as fewer than `limit` are in flight. */
+  withinLimit<Value>(run: () => Promise<Value>): Promise<Value>;
   /** The ids of calls that overlap only because of us. */
   widened: Set<string>;
   runs: Run[];
@@ -34,7 +34,7 @@ export interface Step {
 export type StepOf = (agent: Agent | undefined) => Step | undefined;
 
 /** Order is settled before a call reaches the pool, so there it only counts. */
-export const UNORDERED: Effect = { kind: 'read' };
+const UNORDERED: Effect = { kind: 'read' };
 
 export function installSteps(feature: Feature, maxCalls = Number.POSITIVE_INFINITY): StepOf {
   const open = new Map<Agent | undefined, { step: Step; undos: (() => void)[] }>();
@@ -51,13 +51,15 @@ export function installSteps(feature: Feature, maxCalls = Number.POSITIVE_INFINI
     const limit = Math.min(maxCalls, hostCallLimit(feature.ctx));
     const undos: (() => void)[] = [];
     const pool = createScheduler({ limit });
+    const withinLimit: Step['withinLimit'] = (run) =>
+      new Promise((resolve, reject) => pool.add(() => run().then(resolve, reject), UNORDERED));
     const atEnd = (undo: () => void) => void undos.push(undo);
     const change: Step['change'] = (definition, wanted) => {
       const release = open.get(agent)?.undos === undos ? holdChange(definition, wanted) : undefined;
       if (release) atEnd(release);
       return release;
     };
-    open.set(agent, { undos, step: { turn, step, limit, pool, widened: new Set(), runs: [], atEnd, change } });
+    open.set(agent, { undos, step: { turn, step, limit, withinLimit, widened: new Set(), runs: [], atEnd, change } });
   });
   feature.onSession(['step/end'], end);
   feature.onStop(() => [...open.keys()].forEach(end));

@@ -4,14 +4,14 @@ import { planBatch } from '../../../rules/batch-plan.ts';
 import { type Call, CODE_TOOL, callKey, GATE_TOOL, type ModelCall, parseArguments } from '../../../rules/calls.ts';
 import { isRecord } from '../../../rules/values.ts';
 import type { LoopConfig } from '../../config.ts';
-import { type Change, originalField } from '../../host/definitions.ts';
+import { type Change, isParallelInStock } from '../../host/definitions.ts';
 import { endedNormally } from '../../host/messages.ts';
-import type { Agent, Definition, Exec } from '../../host/types.ts';
+import type { Agent, Exec } from '../../host/types.ts';
 import { EXCLUSIVE } from '../../runtime/effects.ts';
 import type { Feature } from '../../runtime/feature.ts';
 import { otherPolicy } from '../../runtime/other-policy.ts';
 import type { Shared } from '../../runtime/shared.ts';
-import { type Step, UNORDERED } from '../../runtime/steps.ts';
+import type { Step } from '../../runtime/steps.ts';
 import { withRealPaths } from './real-paths.ts';
 
 /** Planning compares calls pairwise. A larger batch runs as in stock. */
@@ -28,14 +28,6 @@ export function installOverlap(feature: Feature, config: LoopConfig, { catalog, 
   const plans = new WeakMap<Step, Set<string>>();
   const programs = new WeakMap<Step, Program>();
 
-  const isParallelInStock = (definition: Definition | undefined, args: unknown): boolean => {
-    try {
-      return !!definition && originalField(definition, 'isConcurrencySafe')?.call(definition, args) === true;
-    } catch {
-      return false;
-    }
-  };
-
   const ourClassifier: Change<'isConcurrencySafe'> = {
     key: 'isConcurrencySafe',
     replace: (original, definition) => (args) => {
@@ -44,18 +36,18 @@ export function installOverlap(feature: Feature, config: LoopConfig, { catalog, 
     },
   };
 
-  const takeOver = (agent: Agent, step: Step, name: string) => {
+  const answerForTool = (agent: Agent, step: Step, name: string) => {
     const definition = catalog.definition(agent, name);
     if (definition) step.change(definition, ourClassifier);
   };
 
-  /** Beside other policy, a tool that the user did not list keeps its place in the order. */
+  /** A call's effect, made exclusive where other policy or the config requires it. */
   const effectJudge = (agent: Agent) => {
-    const listedOnly = otherPolicy(ctx, agent);
+    const policy = otherPolicy(ctx, agent);
     return (call: Call): Effect => {
-      if (listedOnly && !effects.isListed(agent, catalog.targetOf(agent, call).name)) return EXCLUSIVE;
+      if (policy?.listedOnly && !effects.isListed(agent, catalog.targetOf(agent, call).name)) return EXCLUSIVE;
       const effect = effects.of(agent, call);
-      return effect.kind === 'write' && (listedOnly || !config.enablePathAwareBarrier) ? EXCLUSIVE : effect;
+      return effect.kind === 'write' && (policy || !config.enablePathAwareBarrier) ? EXCLUSIVE : effect;
     };
   };
 
@@ -98,7 +90,7 @@ export function installOverlap(feature: Feature, config: LoopConfig, { catalog, 
       if (barriers.has(key)) continue;
       keys.add(key);
       step.widened.add(call.callId);
-      takeOver(agent, step, call.name);
+      answerForTool(agent, step, call.name);
     }
     plans.set(step, keys);
   };
@@ -133,7 +125,7 @@ export function installOverlap(feature: Feature, config: LoopConfig, { catalog, 
       programs.set(step, { exec, inFlight: new Map() });
       const words = new Set(String(exec.arguments.code).match(/[\w-]+/g));
       const names = [GATE_TOOL, ...catalog.tools(agent).map(({ name }) => name)];
-      for (const name of names) if (words.has(name) && name !== CODE_TOOL) takeOver(agent, step, name);
+      for (const name of names) if (words.has(name) && name !== CODE_TOOL) answerForTool(agent, step, name);
     } else if (exec.parent) {
       const isRead = effectJudge(agent)(exec).kind === 'read';
       const widened = isRead && !isParallelInStock(catalog.definition(agent, exec.name), exec.arguments);
@@ -151,9 +143,8 @@ export function installOverlap(feature: Feature, config: LoopConfig, { catalog, 
   });
 
   // Outside the timeout policy, so that waiting for a place is not held against the call.
-  feature.around('tools/execute', 'outer', async (exec, next) => {
+  feature.around('tools/execute', 'outer', (exec, next) => {
     const step = stepOf(exec.agent);
-    if (step?.widened.has(exec.callId) && exec.name !== GATE_TOOL) await step.pool.add(next, UNORDERED);
-    return next();
+    return step?.widened.has(exec.callId) && exec.name !== GATE_TOOL ? step.withinLimit(next) : next();
   });
 }

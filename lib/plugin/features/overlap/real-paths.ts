@@ -20,7 +20,7 @@ export async function withRealPaths(ctx: Context, agent: Agent, effect: Effect):
     if (PARENT_SEGMENT.test(path)) return undefined;
     const target = await fs?.resolve(path, { cwd }).catch(() => undefined);
     if (!target || IGNORE_FILE.test(target.targetKey) || (await hasDanglingLink(target.targetKey))) return undefined;
-    return target.targetKey;
+    return effect.kind === 'write' && (await hasOtherNames(target.targetKey)) ? undefined : target.targetKey;
   };
   const paths = await Promise.all(effect.paths.map(realPath));
   if (paths.every((path) => path !== undefined)) return { kind: effect.kind, paths };
@@ -32,4 +32,10 @@ async function hasDanglingLink(path: string): Promise<boolean> {
   const entry = await lstat(path).catch(() => undefined);
   if (entry) return entry.isSymbolicLink();
   return dirname(path) !== path && hasDanglingLink(dirname(path));
+}
+
+/** A file's hard links can be anywhere, even inside a folder that a sibling call searches. */
+async function hasOtherNames(path: string): Promise<boolean> {
+  const entry = await lstat(path).catch(() => undefined);
+  return !!entry?.isFile() && entry.nlink > 1;
 }

@@ -1,16 +1,19 @@
 /** Decides which calls of a response start early: read-only calls as they stream in, and guesses before that. */
 import { type Call, callKey, type ModelCall } from '../../../rules/calls.ts';
 import type { Config } from '../../config.ts';
+import { hasBackgroundWork } from '../../host/background-work.ts';
 import { endedNormally, isCodeMode } from '../../host/messages.ts';
 import type { Agent } from '../../host/types.ts';
+import { allowsDirectParkedCalls } from '../../host/versions.ts';
 import { type EarlyCall, installEarlyCalls, type RunAhead } from '../../runtime/early-calls.ts';
 import type { Feature } from '../../runtime/feature.ts';
-import { type OtherPolicy, otherPolicy } from '../../runtime/other-policy.ts';
+import { otherPolicy } from '../../runtime/other-policy.ts';
 import type { Shared } from '../../runtime/shared.ts';
 import { watchCalls } from './streamed-calls.ts';
 
 export function installRunAhead(feature: Feature, config: Config, shared: Shared): RunAhead {
-  const { catalog, effects, stepOf } = shared;
+  const { ctx } = feature;
+  const { catalog, effects, serverLimits, stepOf } = shared;
   const start = installEarlyCalls(feature, shared);
   const guessers = new WeakMap<Agent, ReturnType<RunAhead['guess']>>();
 
@@ -27,10 +30,22 @@ export function installRunAhead(feature: Feature, config: Config, shared: Shared
     let isFinished = false;
 
     const openGuesses = () => [...guesses.keys()].filter((guess) => guess.claimant === undefined);
-    const isFull = () => started.filter((early) => !early.isSettled).length >= step.limit;
+    const isFull = () => started.filter((early) => !early.isSettled()).length >= step.limit;
 
-    const permits = (policy: OtherPolicy | undefined, call: Call) =>
-      !policy || (policy.reusable && effects.isListed(agent, call.name));
+    // Newer dsh refuses a call unless the request listed that very definition, and a re-sync replaces definitions.
+    const listedTools = allowsDirectParkedCalls(ctx) ? undefined : catalog.tools(agent);
+    const willBeRefused = ({ name }: Call) =>
+      !catalog.definition(agent, name) ||
+      (!!listedTools && (listedTools !== catalog.tools(agent) || !request.tools?.some((tool) => tool.name === name)));
+
+    /** Undefined if the call must wait for the loop. */
+    const clearanceFor = (call: Call) => {
+      const policy = otherPolicy(ctx, agent);
+      if (policy && (!policy.allowsEarlyStarts || (policy.listedOnly && !effects.isListed(agent, call.name)))) {
+        return undefined;
+      }
+      return hasBackgroundWork(ctx, agent) ? undefined : { mustKeepOrder: !!policy?.listedOnly };
+    };
 
     const settleGuesses = () => {
       onlyReadsSoFar = false;
@@ -41,29 +56,25 @@ export function installRunAhead(feature: Feature, config: Config, shared: Shared
 
     const startStreamed = (call: Call, claimant: string): EarlyCall | undefined => {
       if (!config.loop?.enableStreamingTools || !effects.mayRunAhead(agent, call.name)) return undefined;
-      const policy = otherPolicy(feature.ctx, agent);
-      if (policy && !(allStartedSoFar && permits(policy, call))) return undefined;
+      const clearance = clearanceFor(call);
+      if (!clearance || (clearance.mustKeepOrder && !allStartedSoFar)) return undefined;
       // The model's own calls outrank guesses.
-      const leastLikely = openGuesses().findLast((guess) => !guess.isSettled);
+      const leastLikely = openGuesses().findLast((guess) => !guess.isSettled());
       if (leastLikely && isFull()) leastLikely.drop();
-      return start(agent, step, call, {
-        claimant,
-        signal,
-        after: policy && previous,
-        isReviewedItself: policy?.pairsHooks,
-      });
+      return start(agent, step, call, { claimant, signal, after: clearance.mustKeepOrder ? previous : undefined });
     };
 
     const feed = watchCalls((written: ModelCall) => {
       if (!onlyReadsSoFar) return;
-      if (effects.of(agent, written).kind !== 'read' || !catalog.definition(agent, written.name)) {
+      if (effects.of(agent, written).kind !== 'read' || willBeRefused(written)) {
         return settleGuesses();
       }
       const { name, arguments: args } = catalog.targetOf(agent, written);
       const call = { name, arguments: args };
       const guess = guesses.size ? openGuesses().find(({ key }) => key === callKey(call)) : undefined;
       if (guess) guess.claimant = written.callId;
-      // Policy is asked again for a claimed guess, so for the order of asking it has not started.
+      // Policy judges a claimed guess only when the loop gets to it. A later call that started now would be judged
+      // before it, out of the model's order, so the guess counts as not started.
       previous = guess ? undefined : startStreamed(call, written.callId);
       if (previous) started.push(previous);
       else allStartedSoFar = false;
@@ -75,7 +86,9 @@ export function installRunAhead(feature: Feature, config: Config, shared: Shared
         const key = callKey(call);
         if (!onlyReadsSoFar || isFull() || started.some((early) => early.key === key)) return;
         if (!effects.mayGuess(agent, call.name) || effects.of(agent, call).kind !== 'read') return;
-        const guess = permits(otherPolicy(feature.ctx, agent), call) && start(agent, step, call, { signal });
+        // On a server that takes few calls at once, a guess would hold up a real call.
+        if (serverLimits.isLowered(call.name)) return;
+        const guess = clearanceFor(call) && start(agent, step, call, { signal });
         if (!guess) return;
         started.push(guess);
         guesses.set(guess, settled);
