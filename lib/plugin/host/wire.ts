@@ -15,44 +15,99 @@ export interface WireCall {
   request?: ModelRequest;
 }
 
-/** `send` passes the call on, to the next interceptor or to the `fetch` that we wrapped. */
-export type Interceptor = (call: WireCall, send: (call: WireCall) => Promise<Response>) => Promise<Response>;
+type Send = (call: WireCall) => Promise<Response>;
+
+/**
+ * `send` passes the call on, to the next interceptor or to the `fetch` that we wrapped. An interceptor may let
+ * through whatever `send` throws. If it throws an error of its own it is removed, and the call goes on without it.
+ */
+export type Interceptor = (call: WireCall, send: Send) => Promise<Response>;
 
 export interface Wire {
   /** The interceptor added first is the outermost. Returns the function that removes it. */
   intercept(peer: 'model' | 'mcp', interceptor: Interceptor): () => void;
   /** The same stream, with the fetches that reading it causes marked as serving `request`. */
   follow(request: ModelRequest, stream: AsyncIterable<Chunk>): AsyncIterable<Chunk>;
-  /** Announces each child process as it is created, before it has a command line or pipes. Must not throw. */
+  /** Announces each child process as it is created, before it has a command line or pipes. */
   onChild(listener: (child: ChildProcess) => void): void;
+  /** The `fetch` that we wrapped, for a request that no interceptor should see. */
+  fetch(url: string, init: RequestInit): Promise<Response>;
+  /** Whether other code has wrapped `fetch` too: `inner` code sees a call after us, and `outer` code before us. */
+  otherWrappers(): { inner: boolean; outer: boolean };
   close(): void;
 }
 
+/** A wrapper that could not be taken off when its wire closed keeps the `fetch` that it wrapped under this key. */
+const RETIRED = Symbol.for('dsh-slipstream.retired-fetch');
+type Fetch = typeof fetch & { [RETIRED]?: Fetch };
+
 const MODEL_PATH = /\/(chat\/completions|messages|responses)(\?|$)/;
 
-export function openWire(isMcpUrl: (url: string) => boolean): Wire {
+/** dsh's web search posts to a model path too, but never asks for a stream. */
+const isModelCall = (url: string, body: string) => MODEL_PATH.test(url) && body.includes('"stream":true');
+const isNodeFetch = (candidate: Fetch) => String(candidate).includes('internal/deps/undici');
+const withoutRetired = (candidate: Fetch): Fetch =>
+  candidate[RETIRED] ? withoutRetired(candidate[RETIRED]) : candidate;
+
+/** `onFault` hears of each interceptor or listener that was removed because it threw. */
+export function openWire(isMcpUrl: (url: string) => boolean | undefined, onFault: (error: unknown) => void): Wire {
   const serving = new AsyncLocalStorage<ModelRequest>();
   const interceptors = { model: new Set<Interceptor>(), mcp: new Set<Interceptor>() };
-  const wrapped = globalThis.fetch;
+  const childListeners = new Set<(child: ChildProcess) => void>();
+  let wrapped = withoutRetired(globalThis.fetch);
 
-  const wrapper: typeof fetch = (input, init) => {
-    if (typeof init?.body !== 'string' || input instanceof Request) return wrapped(input, init);
+  /** A call that a faulty interceptor has already sent is not sent again: the server might run it twice. */
+  async function sendThrough(chain: Interceptor[], call: WireCall, transmit: Send): Promise<Response> {
+    const [interceptor, ...rest] = chain;
+    if (!interceptor) return transmit(call);
+    let sent: Promise<Response> | undefined;
+    const send: Send = (next) => {
+      sent = sendThrough(rest, next, transmit);
+      return sent;
+    };
+    try {
+      return (await interceptor(call, send)) ?? (await (sent ?? send(call)));
+    } catch (error) {
+      if (call.init.signal?.aborted) throw error;
+      // If the request itself failed, this throws its error, and the interceptor is not at fault.
+      const response = await sent;
+      if (interceptors[call.request ? 'model' : 'mcp'].delete(interceptor)) onFault(error);
+      return response ?? send(call);
+    }
+  }
+
+  const wrapper: Fetch = (...args) => {
+    const [input, init] = args;
+    if (typeof init?.body !== 'string' || input instanceof Request) return wrapped(...args);
     const url = String(input);
-    const request = MODEL_PATH.test(url) ? serving.getStore() : undefined;
-    const isMcp = !request && interceptors.mcp.size && init.body.includes('"jsonrpc"') && isMcpUrl(url);
+    const served = serving.getStore();
+    const request = served && isModelCall(url, init.body) ? served : undefined;
+    const isMcp = !request && interceptors.mcp.size > 0 && init.body.includes('"jsonrpc"') && isMcpUrl(url);
     const chain = request ? [...interceptors.model] : isMcp ? [...interceptors.mcp] : [];
-    const sendFrom =
-      (depth: number) =>
-      (call: WireCall): Promise<Response> =>
-        chain[depth]?.(call, sendFrom(depth + 1)) ?? wrapped(call.url === url ? input : call.url, call.init);
-    return sendFrom(0)({ url, init: init as WireCall['init'], request });
+    if (!chain.length) return wrapped(...args);
+    const transmit: Send = async (call) => wrapped(call.url === url ? input : call.url, call.init);
+    return sendThrough(chain, { url, init: init as WireCall['init'], request }, transmit);
   };
   globalThis.fetch = wrapper;
 
-  const childListeners = new Set<(child: ChildProcess) => void>();
-  const announceChild = (message: unknown) => {
-    for (const listener of childListeners) listener((message as { process: ChildProcess }).process);
-  };
+  /** A plugin that wrapped `fetch` before us takes our wrapper off with its own when it unloads. */
+  function wrapAgainIfRemoved() {
+    const current: Fetch = globalThis.fetch;
+    if (current === wrapper || wrapper[RETIRED] || !(current[RETIRED] || isNodeFetch(current))) return;
+    wrapped = withoutRetired(current);
+    globalThis.fetch = wrapper;
+  }
+
+  function announceChild(message: unknown) {
+    for (const listener of childListeners) {
+      try {
+        listener((message as { process: ChildProcess }).process);
+      } catch (error) {
+        childListeners.delete(listener);
+        onFault(error);
+      }
+    }
+  }
   subscribe('child_process', announceChild);
 
   return {
@@ -62,16 +117,21 @@ export function openWire(isMcpUrl: (url: string) => boolean): Wire {
     },
     follow: (request, stream) => ({
       [Symbol.asyncIterator]() {
+        wrapAgainIfRemoved();
         const iterator = stream[Symbol.asyncIterator]();
         return { next: () => serving.run(request, () => iterator.next()), return: iterator.return?.bind(iterator) };
       },
     }),
     onChild: (listener) => void childListeners.add(listener),
+    fetch: async (url, init) => wrapped(url, init),
+    otherWrappers: () => ({ inner: !isNodeFetch(wrapped), outer: globalThis.fetch !== wrapper }),
     close() {
       unsubscribe('child_process', announceChild);
       interceptors.model.clear();
       interceptors.mcp.clear();
+      serving.disable();
       // If another plugin has wrapped `fetch` since, it still calls our wrapper, which now only passes calls on.
+      wrapper[RETIRED] = wrapped;
       if (globalThis.fetch === wrapper) globalThis.fetch = wrapped;
     },
   };
