@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readFileSync, symlinkSync } from 'node:fs';
+import { linkSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import {
@@ -26,6 +26,7 @@ const dsh = await start(null, { config, files, servers: { lab: lab() } });
 const groups = await recordOverlap(dsh);
 const editor = (command, path, more) => call('str_replace_editor', { command, path: join(dsh.cwd, path), ...more });
 symlinkSync('a.txt', join(dsh.cwd, 'link.txt'));
+linkSync(join(dsh.cwd, 'b.txt'), join(dsh.cwd, 'hard.txt'));
 symlinkSync('later', join(dsh.cwd, 'dangling'));
 
 const BATCHES = {
@@ -42,6 +43,7 @@ const BATCHES = {
     'grep write | grep | str_replace_editor',
   ],
   'a symbolic link is the file that it points to': [[edit('link.txt', 'x', 'y'), read('a.txt')], 'edit | read'],
+  'two hard links are one file': [[edit('b.txt', 'x', 'y'), edit('hard.txt', 'x', 'y')], 'edit | edit'],
   'a link to a folder that a sibling creates': [[write('later/x', ''), write('dangling/x', '')], 'write | write'],
   'a search given the wrong path argument searches everything': [
     [write('10', ''), call('grep', { pattern: 'a', file_path: 'a.txt' })],
@@ -97,6 +99,12 @@ test('beside other policy only listed tools overlap, and status says so', async 
   await session.turn([[grep(), grep('sub'), get('a'), get('b'), write('8', ''), write('9', '')]]);
   assert.equal(await groups(), 'grep | grep | get get | write | write');
   assert.match((await session.command('/slipstream')).text, /Other policy: audit\.\n.*only the tools that you listed/);
+});
+
+test('beside a plugin that only acts after calls, a write overlaps nothing and reads still do', async (t) => {
+  await withPlugin(t, dsh, 'formatter', (scope) => scope.on('tools/post-execute', (_exec, _result, next) => next()));
+  await dsh.turn([[write('11', ''), read('a.txt'), grep(), write('12', ''), write('13', '')]]);
+  assert.equal(await groups(), 'write | read grep | write | write');
 });
 
 test('the settings narrow what overlaps, and a broad pattern makes no known writer a reader', async (t) => {

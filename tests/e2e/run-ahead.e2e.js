@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { beforeEach, test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { bash, call, get, lab, put, read, start, VISION, withPlugin } from '../bed/testing.js';
 import { until } from '../support/waiting.js';
 
@@ -9,11 +8,17 @@ const config = { readOnly: ['mcp__lab__get*', 'lookup'] };
 const dsh = await start(null, { config, servers: { lab: server }, patches: VISION, files: { 'a.txt': 'a' } });
 beforeEach(server.forget);
 
-/** A script item that gives early calls time to show up, and notes which did. */
-const noteStarted = (seen) => async () => {
-  await sleep(200);
-  seen.push(...server.started());
-};
+/** Runs one turn, and returns it with the keys or names of the calls that were started early. */
+async function turnWithEarlyCalls(t, session, responses) {
+  await withPlugin(t, dsh, 'watcher', (scope, host) => {
+    host.notes.early = [];
+    scope.on('tools/result', ({ callId, name, arguments: args }) => {
+      if (callId.startsWith('slipstream-early-')) host.notes.early.push(args.key ?? name);
+    });
+  });
+  const turn = await session.turn(responses);
+  return { ...turn, early: await dsh.inHost((host) => host.notes.early) };
+}
 
 test('a read starts while the response streams, and the server sees it once', async () => {
   const session = await dsh.open();
@@ -23,26 +28,43 @@ test('a read starts while the response streams, and the server sees it once', as
   assert.ok((await session.metrics())[0].hiddenByRunAheadMs > 0);
 });
 
-test('nothing starts early after a write, so the read is not stale', async () => {
-  const seen = [];
-  const { results } = await dsh.turn([[get('x'), put('x', 'new'), get('x'), noteStarted(seen)]]);
-  assert.deepEqual(seen, ['x']);
-  assert.deepEqual([results[0], results[2]], ['no x', 'new']);
+test('nothing starts early after a write, so the read is not stale', async (t) => {
+  const { results, early } = await turnWithEarlyCalls(t, await dsh.open(), [[get('x'), put('x', 'new'), get('x')]]);
+  assert.deepEqual([results[0], results[2], early], ['no x', 'new', ['x']]);
 });
 
 test('local file tools and shell commands never start early', async (t) => {
-  await withPlugin(t, dsh, 'watcher', (scope, host) => {
-    host.notes.ran = [];
-    scope.on('tools/execute', (exec, next) => host.notes.ran.push(exec.name) && next());
-  });
-  let ran;
-  const look = async () => {
-    ran = await dsh.inHost((host) => host.notes.ran);
-  };
-  await dsh.turn([
-    [read('a.txt'), call('grep', { pattern: 'a' }), bash('ls'), get('a'), server.reaches('end a'), look],
+  const batch = [read('a.txt'), call('grep', { pattern: 'a' }), bash('ls'), get('a')];
+  assert.deepEqual((await turnWithEarlyCalls(t, await dsh.open(), [batch])).early, ['a']);
+});
+
+test("nothing starts early while the agent's own background job runs", async (t) => {
+  const session = await dsh.open();
+  const [started] = (await session.turn([bash('sleep 60', { run_in_background: true })])).results;
+  const job = { job_id: /bash-\d+/.exec(started)[0] };
+  const script = [get('during'), [call('job_kill', job), call('job_output', { ...job, wait: true })], get('after')];
+  assert.deepEqual((await turnWithEarlyCalls(t, session, script)).early, ['after']);
+});
+
+test('nor while its subagent does', async (t) => {
+  const child = Promise.withResolvers();
+  const childRequests = dsh.model.script('Work in the background', [[() => child.promise, 'Done.']]);
+  const { early } = await turnWithEarlyCalls(t, await dsh.open(), [
+    call('subagent', { description: 'Help', prompt: 'Work in the background', run_in_background: true }),
+    [() => until(() => childRequests.length), get('during')],
+    [child.resolve, 'Done.'],
   ]);
-  assert.deepEqual(ran, ['mcp__lab__get']);
+  assert.deepEqual([early, server.started()], [[], ['during']]);
+});
+
+test("a wrapper's refusal of the early call is not handed over", async (t) => {
+  await withPlugin(t, dsh, 'logged-calls-only', (scope) =>
+    scope.on('tools/execute', (exec, next) => {
+      if (!exec.callId.startsWith('call_')) throw new Error('not a call from the log');
+      return next();
+    }),
+  );
+  assert.deepEqual((await dsh.turn([get('a')])).results, ['no a']);
 });
 
 test('images and errors are handed over, without a second call', async (t) => {

@@ -27,13 +27,14 @@ export function installServerLimits(feature: Feature): ServerLimits {
   const files = optionalFiles((line) => warn(feature.ctx, line), SERVER_LIMITS_FORMAT);
   let known: ServerLimit[] = [];
   let isStale = true;
+  let isSaved = true;
   // Another dsh process may have learned a limit since the last turn.
   feature.onSession(['turn/start'], () => {
     isStale = true;
   });
 
   const stored = () => {
-    if (isStale) known = files.read(serverLimitsPath()) ?? known;
+    if (isStale && isSaved) known = files.read(serverLimitsPath()) ?? [];
     isStale = false;
     return known;
   };
@@ -45,7 +46,9 @@ export function installServerLimits(feature: Feature): ServerLimits {
       ...limits.filter((other) => other.server !== server && other.until > Date.now() - LONGEST_LIMIT_MS),
       ...(limit ? [limit] : []),
     ];
-    known = files.update(serverLimitsPath(), change) ?? change(known);
+    const saved = files.update(serverLimitsPath(), change);
+    isSaved = !!saved;
+    known = saved ?? change(known);
   };
 
   return {

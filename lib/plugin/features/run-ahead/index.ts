@@ -1,5 +1,6 @@
 /** Decides which calls of a response start early: read-only calls as they stream in, and guesses before that. */
-import { type Call, callKey, type ModelCall } from '../../../rules/calls.ts';
+import { createCallAssembler } from '../../../../mod.ts';
+import { type Call, callKey } from '../../../rules/calls.ts';
 import type { Config } from '../../config.ts';
 import { hasBackgroundWork } from '../../host/background-work.ts';
 import { endedNormally, isCodeMode } from '../../host/messages.ts';
@@ -9,7 +10,6 @@ import { type EarlyCall, installEarlyCalls, type RunAhead } from '../../runtime/
 import type { Feature } from '../../runtime/feature.ts';
 import { otherPolicy } from '../../runtime/other-policy.ts';
 import type { Shared } from '../../runtime/shared.ts';
-import { watchCalls } from './streamed-calls.ts';
 
 export function installRunAhead(feature: Feature, config: Config, shared: Shared): RunAhead {
   const { ctx } = feature;
@@ -64,7 +64,7 @@ export function installRunAhead(feature: Feature, config: Config, shared: Shared
       return start(agent, step, call, { claimant, signal, after: clearance.mustKeepOrder ? previous : undefined });
     };
 
-    const feed = watchCalls((written: ModelCall) => {
+    const assembler = createCallAssembler((written) => {
       if (!onlyReadsSoFar) return;
       if (effects.of(agent, written).kind !== 'read' || willBeRefused(written)) {
         return settleGuesses();
@@ -72,10 +72,10 @@ export function installRunAhead(feature: Feature, config: Config, shared: Shared
       const { name, arguments: args } = catalog.targetOf(agent, written);
       const call = { name, arguments: args };
       const guess = guesses.size ? openGuesses().find(({ key }) => key === callKey(call)) : undefined;
-      if (guess) guess.claimant = written.callId;
+      if (guess) guess.claimant = written.id;
       // Policy judges a claimed guess only when the loop gets to it. A later call that started now would be judged
       // before it, out of the model's order, so the guess counts as not started.
-      previous = guess ? undefined : startStreamed(call, written.callId);
+      previous = guess ? undefined : startStreamed(call, written.id);
       if (previous) started.push(previous);
       else allStartedSoFar = false;
     });
@@ -97,9 +97,12 @@ export function installRunAhead(feature: Feature, config: Config, shared: Shared
 
     return {
       chunk(chunk) {
-        if (chunk.type === 'finish') {
-          isFinished = endedNormally(chunk);
-        } else if (onlyReadsSoFar) feed(chunk);
+        if (chunk.type === 'finish') isFinished = endedNormally(chunk);
+        else if (!onlyReadsSoFar) return undefined;
+        else if (chunk.type === 'tool-call-delta') assembler.push(chunk);
+        else if (chunk.type === 'block-start' && chunk.blockType === 'tool-call') assembler.push(chunk);
+        else if (chunk.type === 'block-end' && chunk.block.type === 'tool-call')
+          assembler.push({ ...chunk.block, index: chunk.index });
         return undefined;
       },
       close() {
