@@ -1,8 +1,8 @@
-// One turn in real dsh, without and with the plugin, drawn as two timelines.
-import { everything } from '../bed/index.js';
+// One turn in real dsh, without and with the plugin at its default settings, drawn as timelines.
+import { isDeepStrictEqual } from 'node:util';
 import { installHost } from '../bed/install.js';
 import { checked, PACE, sideBySide } from './measure.js';
-import { ANSWER, fanOut, SLOW_TOOL } from './workloads.js';
+import { ANSWER, fanOut, firstSession, threeServers } from './workloads.js';
 
 const COLUMNS = Math.min(process.stdout.columns || 80, 120) - 14;
 const paint = (colour, text) =>
@@ -21,9 +21,8 @@ function recordSpans({ ctx, notes }) {
 }
 
 async function play(host) {
-  await host.inHost(recordSpans);
-  const turn = checked(await host.turn([...fanOut(0), ANSWER]));
-  return { ...turn, spans: await host.inHost(({ notes }) => notes.spans) };
+  const turn = checked(await firstSession(host, [...fanOut(0), ANSWER]));
+  return { ...turn, spans: await host.inHost(({ notes }) => notes.spans.splice(0)) };
 }
 
 function draw(title, { ms, requests, spans }, longestMs) {
@@ -42,18 +41,19 @@ function draw(title, { ms, requests, spans }, longestMs) {
 installHost();
 console.log('One turn in real dsh: two steps of six calls to a real MCP server, each 0.5 to 0.9 s, then an answer.');
 console.log(
-  `The model is scripted (${PACE.firstTokenMs} ms to first token, ${PACE.tokensPerSecond} tokens/s), so no API key is needed. About 15 s...`,
+  `The model is scripted (${PACE.firstTokenMs} ms to first token, ${PACE.tokensPerSecond} tokens/s), so no API key is needed. About 30 s...`,
 );
-const options = () => ({
-  config: { readOnly: SLOW_TOOL, gate: { parked: [] } },
-  pace: PACE,
-  servers: { everything: everything() },
+const options = () => ({ pace: PACE, servers: threeServers() });
+const [stock, installed, trusted] = await sideBySide(options, async (...hosts) => {
+  for (const host of hosts) await host.inHost(recordSpans);
+  const turns = await Promise.all(hosts.map(play));
+  await (await hosts[1].open()).command('/slipstream trust docs');
+  return [...turns, await play(hosts[1])];
 });
-const [stock, plugin] = await sideBySide(options, (...hosts) => Promise.all(hosts.map(play)));
 draw('Stock dsh', stock, stock.ms);
-draw('With dsh-slipstream', plugin, stock.ms);
-const isSame = JSON.stringify(stock.results) === JSON.stringify(plugin.results);
-console.log(
-  `\n${(stock.ms / plugin.ms).toFixed(2)}x as fast. The tool results are ${isSame ? 'identical' : 'DIFFERENT'}.`,
-);
+const ratio = ({ ms }) => `${(stock.ms / ms).toFixed(2)}x as fast`;
+draw(`With dsh-slipstream, as installed (${ratio(installed)})`, installed, stock.ms);
+draw(`After /slipstream trust docs (${ratio(trusted)})`, trusted, stock.ms);
+const isSame = [installed, trusted].every(({ results }) => isDeepStrictEqual(results, stock.results));
+console.log(`\nThe tool results are ${isSame ? 'identical' : 'DIFFERENT'}.`);
 process.exitCode = isSame ? 0 : 1;

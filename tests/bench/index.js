@@ -21,7 +21,7 @@ const NAMES = [
   'cli',
 ];
 const NEED_DATA = ['prefetch', 'predictor', 'proxy', 'scan'];
-const CHARTED = /^Two steps|^The same|^Eight|direct calls|^Retail/;
+const CHARTED = /^Fan-out turn|^Eight|^Retail/;
 
 const { values, positionals } = parseArgs({
   options: { data: { type: 'string' }, chart: { type: 'string' } },
