@@ -2,12 +2,12 @@
 import type { Effect } from '../../../../mod.ts';
 import { planBatch } from '../../../rules/batch-plan.ts';
 import { type Call, CODE_TOOL, callKey, GATE_TOOL, type ModelCall, parseArguments } from '../../../rules/calls.ts';
+import { EXCLUSIVE } from '../../../rules/effects.ts';
 import { isRecord } from '../../../rules/values.ts';
 import type { LoopConfig } from '../../config.ts';
 import { type Change, isParallelInStock } from '../../host/definitions.ts';
 import { endedNormally } from '../../host/messages.ts';
 import type { Agent, Exec } from '../../host/types.ts';
-import { EXCLUSIVE } from '../../runtime/effects.ts';
 import type { Feature } from '../../runtime/feature.ts';
 import { otherPolicy } from '../../runtime/other-policy.ts';
 import type { Shared } from '../../runtime/shared.ts';

@@ -2,9 +2,9 @@
 import { lstat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Effect } from '../../../../mod.ts';
+import { EXCLUSIVE } from '../../../rules/effects.ts';
 import type { Agent, Context, FileSystem } from '../../host/types.ts';
 import { workingDirectory } from '../../host/versions.ts';
-import { EXCLUSIVE } from '../../runtime/effects.ts';
 
 // Tools disagree on whether `..` applies before or after a symbolic link.
 const PARENT_SEGMENT = /(^|[\\/])\.\.([\\/]|$)/;
