@@ -1,7 +1,7 @@
 /** How a model's call is read. Live calls and those in session logs must be read alike, or training learns others. */
 import { randomUUID } from 'node:crypto';
 import { gateTarget } from '../../mod.ts';
-import { canonicalJson } from './values.ts';
+import { canonicalJson, isRecord } from './values.ts';
 
 export { parseArguments } from '../../mod.ts';
 
@@ -31,5 +31,10 @@ export function callKey(call: Call): string {
 
 /** What a `tool_gate` call asks to have run, with the name as written. Undefined for any other call. */
 export function writtenTarget(call: Call): Call | undefined {
-  return call.name === GATE_TOOL ? gateTarget(call.arguments) : undefined;
+  if (call.name !== GATE_TOOL || !isRecord(call.arguments)) return undefined;
+  // Some models fill in every parameter of `tool_gate`, leaving empty the ones that they do not need.
+  const isFiller = ([key, value]: [string, unknown]) =>
+    (key === 'query' || key === 'groups') &&
+    (value === null || value === '' || (Array.isArray(value) && !value.length));
+  return gateTarget(Object.fromEntries(Object.entries(call.arguments).filter((entry) => !isFiller(entry))));
 }

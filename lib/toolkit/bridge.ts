@@ -1,6 +1,6 @@
 /** An MCP client over a child process's stdio. It owns that child and nothing else. */
-import { spawn } from 'node:child_process';
-import process from 'node:process';
+import { spawn, spawnSync } from 'node:child_process';
+import { checkAtLeast } from './checks.ts';
 import { splitLines } from './lines.ts';
 
 export interface BridgeOptions {
@@ -9,7 +9,7 @@ export interface BridgeOptions {
   cwd?: string;
   /** Added to this process's environment, from which keys, tokens, secrets, passwords and `DSH_*` are removed. */
   env?: Record<string, string>;
-  /** Time allowed for the handshake. Default: 60,000. */
+  /** Time allowed for the handshake. Default: 60,000. `Infinity` is allowed here and below. */
   initTimeoutMs?: number;
   /** Time allowed for each request. Default: 120,000. */
   callTimeoutMs?: number;
@@ -46,9 +46,13 @@ export interface Bridge {
   listTools(): Promise<McpTool[]>;
   /** A tool's own failure resolves, with `isError`. `meta` is sent as the request's `_meta`. */
   callTool(name: string, args?: object, signal?: AbortSignal, meta?: object): Promise<McpResult>;
-  /** Closes stdin, then sends SIGTERM and SIGKILL a second apart. Resolves when the child has gone. */
+  /** Closes stdin, then sends SIGTERM and SIGKILL a second apart, to all that the child started too. Never rejects. */
   close(): Promise<void>;
 }
+
+const MAX_LENGTH = 64e6;
+
+type Timer = ReturnType<typeof setTimeout> | undefined;
 
 interface Incoming {
   id?: number;
@@ -67,139 +71,144 @@ interface Incoming {
  * await bridge.close();
  * ```
  */
-export function spawnBridge(options: BridgeOptions): Bridge {
-  const { command, initTimeoutMs = 60_000, callTimeoutMs = 120_000, maxMessageLength = 64e6 } = options;
-  const inherited = Object.entries(process.env).filter(([name]) => !/KEY|TOKEN|SECRET|PASSWORD|^DSH_/i.test(name));
-  const child = spawn(command, options.args ?? [], {
-    cwd: options.cwd,
-    env: { ...Object.fromEntries(inherited), ...options.env },
+export const spawnBridge = ({
+  command,
+  args = [],
+  cwd,
+  env,
+  initTimeoutMs = 60_000,
+  callTimeoutMs = 120_000,
+  maxMessageLength = MAX_LENGTH,
+  onToolsChanged,
+}: BridgeOptions): Bridge => {
+  checkAtLeast('spawn', 'initTimeoutMs', initTimeoutMs, 1);
+  checkAtLeast('spawn', 'callTimeoutMs', callTimeoutMs, 1);
+  const isWindows = process.platform === 'win32';
+  const inherited = { ...process.env };
+  for (const name in inherited) if (/KEY|TOKEN|SECRET|PASSWORD|^DSH_/i.test(name)) delete inherited[name];
+  // In a process group of its own, a server can be ended together with the wrapper script that started it.
+  const child = spawn(command, args, {
+    cwd,
+    env: { ...inherited, ...env },
     windowsHide: true,
+    detached: !isWindows,
   });
-  const pending = new Map<unknown, (error: unknown, result?: unknown) => void>();
+  const { pid, stdin, stdout, stderr } = child;
+  const pending = {} as Record<number, (error: unknown, result?: unknown) => void>;
   let lastId = 0;
   let stderrTail = '';
   let failure: BridgeError | undefined;
-  let hasExited = false;
 
   const errorOf = (code: BridgeError['code'], problem: string): BridgeError =>
-    Object.assign(new Error(`MCP server ${command} ${problem}`), { code });
-  const send = (message: object) => failure || child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+    Object.assign(Error(`MCP server ${command} ${problem}`), { code });
+  const send = (message: object) => failure || stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
 
   const fail = (error: BridgeError) => {
     failure ??= error;
-    for (const settle of pending.values()) settle(failure);
+    for (const id in pending) pending[id]?.(failure);
     return failure;
   };
 
-  const closed = new Promise<BridgeError>((resolve) => {
-    const end = (code: BridgeError['code'], problem: string) =>
-      resolve(fail(errorOf(code, `${problem}\n${stderrTail}`.trim())));
-    child.on('error', (error) => end('START_FAILED', `could not start: ${error.message}`));
-    child.on('exit', (code, signal) => {
-      hasExited = true;
-      const exited = () => {
-        clearTimeout(timer);
-        child.stdout.destroy();
-        child.stderr.destroy();
-        end('EXITED', `exited with ${signal ?? code}`);
-      };
-      // Its last output may still be in the pipes, but a grandchild can hold them open for ever.
-      const timer = setTimeout(exited, 200);
-      child.on('close', exited);
-    });
-  });
-
-  // Not `child.kill`, which on Deno sends only the first signal.
-  const kill = (signal: string) => {
+  const kill = (signal?: string) => {
     try {
-      if (child.pid && !hasExited) process.kill(child.pid, signal);
+      if (isWindows) spawnSync('taskkill', ['/t', '/f', '/pid', `${pid}`]);
+      else process.kill(-(pid as number), signal);
     } catch {
-      // It has just gone.
+      // It has gone, or never started.
     }
   };
 
-  const close = async (reason = errorOf('CLOSED', 'was closed')) => {
+  const closed = new Promise<BridgeError>((resolve) => {
+    let drainTimer: Timer;
+    child
+      .on('error', (error) => resolve(fail(errorOf('START_FAILED', `could not start: ${error.message}`))))
+      .on('exit', () => {
+        // Nothing that the child started may outlive it. Windows can find those only while the child lives.
+        if (!isWindows) kill('SIGKILL');
+        // Its last output may still be in the pipes, but a process that left its group can hold them open for ever.
+        drainTimer = setTimeout(() => child.stdio.map((pipe) => pipe?.destroy()), 200);
+      })
+      .on('close', (code, signal) => {
+        clearTimeout(drainTimer);
+        resolve(fail(errorOf('EXITED', `exited with ${signal ?? code}\n${stderrTail}`.trim())));
+      });
+  });
+
+  const close = async (reason: BridgeError) => {
     fail(reason);
-    child.stdin.end();
-    const timers = ['SIGTERM', 'SIGKILL'].map((signal, earlier) => setTimeout(kill, 1000 + 1000 * earlier, signal));
+    stdin.end();
+    const timers = [setTimeout(kill, 1000), setTimeout(kill, 2000, 'SIGKILL')];
     await closed;
-    timers.forEach(clearTimeout);
+    timers.map(clearTimeout);
   };
 
+  let handshake: Promise<unknown> | undefined;
   const request = <Result>(method: string, params: object, signal?: AbortSignal, timeoutMs = callTimeoutMs) =>
     new Promise<Result>((resolve, reject) => {
       if (failure) throw failure;
       signal?.throwIfAborted();
       const id = ++lastId;
-      send({ id, method, params });
+      let timer: Timer;
       const cancel = (error: unknown) => {
-        // The protocol forbids cancelling the handshake.
-        if (id > 1) send({ method: 'notifications/cancelled', params: { requestId: id } });
+        // Only what was sent is cancelled, and the protocol forbids cancelling the handshake.
+        if (timer && id > 1) send({ method: 'notifications/cancelled', params: { requestId: id } });
         settle(error);
       };
       const abort = () => cancel(signal?.reason);
-      const timer = setTimeout(
-        () => cancel(errorOf('TIMEOUT', `did not answer ${method} in ${timeoutMs} ms`)),
-        timeoutMs,
-      );
       const settle = (error: unknown, result?: unknown) => {
-        pending.delete(id);
+        delete pending[id];
         clearTimeout(timer);
         signal?.removeEventListener('abort', abort);
-        if (result === undefined) reject(error);
-        else resolve(result as Result);
+        if (result) resolve(result as Result);
+        else reject(error);
       };
-      pending.set(id, settle);
+      pending[id] = settle;
       signal?.addEventListener('abort', abort);
+      (async () => {
+        await handshake;
+        if (!pending[id]) return;
+        send({ id, method, params });
+        const timeOut = () => cancel(errorOf('TIMEOUT', `did not answer ${method} in ${timeoutMs} ms`));
+        // This is 23 days. A timer set much longer, or to `Infinity`, fires at once.
+        timer = setTimeout(timeOut, Math.min(timeoutMs, 2e9));
+      })().catch(settle);
     });
 
-  const receive = ({ id, method, result, error }: Incoming) => {
-    if (!method) {
-      if (error) pending.get(id)?.(errorOf('REFUSED', `refused: ${error.message}`));
-      else if (result) pending.get(id)?.(null, result);
-    } else if (id !== undefined) {
-      send(method === 'ping' ? { id, result: {} } : { id, error: { code: -32601, message: 'Method not found' } });
-    } else if (method === 'notifications/tools/list_changed') options.onToolsChanged?.();
-  };
-
-  // A broken pipe is reported by the exit that follows it.
-  child.stdin.on('error', () => {});
-  child.stderr.setEncoding('utf8').on('data', (text: string) => {
-    stderrTail = (stderrTail + text).slice(-2000);
-  });
-  const receiveLine = (line: string) => {
+  const receive = (line: string) => {
     try {
-      receive(JSON.parse(line));
+      const { id, method, result, error }: Incoming = JSON.parse(line);
+      if (!method) {
+        if (error || result) pending[id as number]?.(error && errorOf('REFUSED', `refused: ${error.message}`), result);
+      } else if (id !== undefined) {
+        send(method === 'ping' ? { id, result: {} } : { id, error: { code: -32601, message: 'Method not found' } });
+      } else if (method === 'notifications/tools/list_changed') onToolsChanged?.();
     } catch {
       // Servers print banners and logs on stdout too.
     }
   };
   const refuseLine = () => close(errorOf('TOO_LARGE', `sent a message over ${maxMessageLength} characters`));
-  child.stdout.setEncoding('utf8').on('data', splitLines(receiveLine, refuseLine, maxMessageLength));
 
-  const ready = request('initialize', MCP_HANDSHAKE, undefined, initTimeoutMs).then(
+  // A broken pipe is reported by the exit that follows it.
+  stdin.on('error', () => {});
+  stdout.setEncoding('utf8').on('data', splitLines(receive, refuseLine, maxMessageLength));
+  stderr.setEncoding('utf8').on('data', (text: string) => {
+    stderrTail = (stderrTail + text).slice(-2000);
+  });
+
+  handshake = request('initialize', MCP_HANDSHAKE, undefined, initTimeoutMs).then(
     () => send({ method: 'notifications/initialized' }),
-    (error) => void close(error),
+    close,
   );
 
   return {
-    pid: child.pid,
+    pid,
     closed,
-    listTools: () => ready.then(() => listAllTools((params) => request('tools/list', params))),
-    callTool: (name, args = {}, signal, meta) =>
-      new Promise((resolve, reject) => {
-        // An abort must not wait for a slow handshake.
-        const abort = () => reject(signal?.reason);
-        signal?.throwIfAborted();
-        signal?.addEventListener('abort', abort);
-        ready
-          .then(() => request<McpResult>('tools/call', { name, arguments: args, _meta: meta }, signal))
-          .then(resolve, reject)
-          .finally(() => signal?.removeEventListener('abort', abort));
-      }),
-    close: () => close(),
+    listTools: () => listAllTools((params) => request('tools/list', params)),
+    callTool: (name, toolArguments = {}, signal, meta) =>
+      request('tools/call', { name, arguments: toolArguments, _meta: meta }, signal),
+    close: () => close(errorOf('CLOSED', 'was closed')),
   };
-}
+};
 
 /**
  * The parameters of our `initialize` request, for clients on other transports.
@@ -216,7 +225,7 @@ export const MCP_HANDSHAKE = {
 };
 
 /**
- * Follows `tools/list` through its pages, over any transport. Rejects past 1,000 pages.
+ * Follows `tools/list` through its pages, over any transport. Rejects past 1,000 pages or 64 million characters.
  *
  * @example
  * ```js
@@ -224,15 +233,17 @@ export const MCP_HANDSHAKE = {
  * assert.equal((await listAllTools(page)).length, 2);
  * ```
  */
-export async function listAllTools(
+export const listAllTools = async (
   page: (params: { cursor?: string }) => Promise<{ tools: McpTool[]; nextCursor?: string }>,
-): Promise<McpTool[]> {
+): Promise<McpTool[]> => {
   const pages: McpTool[][] = [];
-  for (let cursor: string | undefined; pages.length < 1000; ) {
+  let cursor: string | undefined;
+  for (let length = 0; pages.length < 1000 && length < MAX_LENGTH; ) {
     const answer = await page({ cursor });
+    length += JSON.stringify(answer).length;
     pages.push(answer.tools);
     cursor = answer.nextCursor;
     if (!cursor) return pages.flat();
   }
-  throw new Error('tools/list did not end in 1000 pages');
-}
+  throw Error(`tools/list did not end in 1000 pages or ${MAX_LENGTH} characters`);
+};

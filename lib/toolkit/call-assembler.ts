@@ -46,32 +46,34 @@ interface Draft {
  * assert.deepEqual(complete, [{ id: 'a', name: 'read', arguments: { path: '}' } }]);
  * ```
  */
-export function createCallAssembler(report: (call: StreamedCall) => void): CallAssembler {
-  const byIndex = new Map<number, Draft>();
-  const unreported: Draft[] = [];
+export const createCallAssembler = (report: (call: StreamedCall, position: number) => void): CallAssembler => {
+  const byIndex: Record<number, Draft> = {};
+  const drafts: Draft[] = [];
+  let reported = 0;
   const callOf = ({ id, name, json }: Draft) => ({ id, name, arguments: parseArguments(json) });
   return {
     push({ index, id, name, argumentsDelta, arguments: whole }) {
-      const draft = byIndex.get(index) ?? { id: '', name: '', json: '', depth: 0 };
-      if (!byIndex.has(index)) unreported.push(draft);
-      byIndex.set(index, draft);
-      const text = argumentsDelta ?? '';
+      const draft = byIndex[index] ?? { id: '', name: '', json: '', depth: 0 };
+      if (!byIndex[index]) drafts.push(draft);
+      byIndex[index] = draft;
+      argumentsDelta ??= '';
       draft.id = id || draft.id;
       draft.name = name || draft.name;
-      draft.json = whole ?? draft.json + text;
-      draft.isClosed ||= whole !== undefined;
-      for (const character of text) {
+      draft.json = whole ?? draft.json + argumentsDelta;
+      draft.isClosed ||= whole === draft.json;
+      for (const character of argumentsDelta) {
         if (draft.escaped) draft.escaped = false;
         else if (character === '"') draft.inString = !draft.inString;
         else if (draft.inString) draft.escaped = character === '\\';
         else if (character === '{') draft.depth++;
         else if (character === '}') draft.isClosed ||= !--draft.depth;
       }
-      while (unreported[0]?.isClosed && unreported[0].name) report(callOf(unreported.shift() as Draft));
+      for (let next = drafts[reported]; next?.isClosed && next.name; next = drafts[reported])
+        report(callOf(next), reported++);
     },
-    calls: () => [...byIndex.values()].map(callOf),
+    calls: () => drafts.map(callOf),
   };
-}
+};
 
 /**
  * A call's arguments as a value. No text means no arguments, and text that is not JSON stays text.
@@ -82,10 +84,10 @@ export function createCallAssembler(report: (call: StreamedCall) => void): CallA
  * assert.deepEqual(['{"a":1}', '', '{"a":', { a: 1 }].map(parseArguments), [{ a: 1 }, {}, '{"a":', { a: 1 }]);
  * ```
  */
-export function parseArguments(raw: unknown): unknown {
+export const parseArguments = (raw: unknown): unknown => {
   try {
     return typeof raw === 'string' ? JSON.parse(raw || '{}') : (raw ?? {});
   } catch {
     return raw;
   }
-}
+};

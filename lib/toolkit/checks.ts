@@ -1,5 +1,20 @@
-/** Checks on what callers pass in. */
+/** Checks on what callers pass in. Each error names the action, the rule and the value received. */
+import { inspect } from 'node:util';
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return !!value && typeof value === 'object' && !Array.isArray(value);
-}
+export const LIST = 'a list';
+export const OBJECT = 'an object';
+
+/** In the words of an error message, such as `a string`. */
+export const typeOf = (value: unknown): string =>
+  Array.isArray(value) ? LIST : typeof value === 'object' ? OBJECT : `a ${typeof value}`;
+
+/** Throws unless the rule `holds`. By default the rule is a type, as `typeOf` words it. */
+export const check = (action: string, name: string, value: unknown, rule = LIST, holds = typeOf(value) === rule) => {
+  if (!holds) throw RangeError(`Cannot ${action}: ${name} must be ${rule}, received ${inspect(value)}`);
+};
+
+export const checkOneOf = (action: string, name: string, value: unknown, allowed: readonly unknown[]): void =>
+  check(action, name, value, allowed.join(' or '), allowed.includes(value));
+
+export const checkAtLeast = (action: string, name: string, value: number, least: number): void =>
+  check(action, name, value, `at least ${least}`, value >= least);

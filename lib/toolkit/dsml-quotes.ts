@@ -8,7 +8,7 @@ const MARKS = /\n([ \t]*(?:[-*+] +|\d+[.)] +)?)(?:(`{3,}(?![^\n`]*`)|~{3,})(.*)|
  * An indented line is code, unless it `continuesBlock`: models indent the inner tags of a real call.
  * The first text must start with a newline, and none may end inside a run of backticks.
  */
-export function createQuoteTracker(): (text: string, continuesBlock?: boolean) => boolean {
+export const createQuoteTracker = (): ((text: string, continuesBlock?: boolean) => boolean) => {
   let fence = '';
   let fenceIndent = 0;
   let span = '';
@@ -33,4 +33,4 @@ export function createQuoteTracker(): (text: string, continuesBlock?: boolean) =
     }
     return inQuote || !!(fence || span) || (isIndented && !continuesBlock);
   };
-}
+};

@@ -1,4 +1,5 @@
 /** Recovers tool calls from DeepSeek's DSML markup when it arrives as text. When in doubt, text stays text. */
+import { check } from './checks.ts';
 import { createQuoteTracker } from './dsml-quotes.ts';
 
 export interface DsmlOptions {
@@ -32,25 +33,30 @@ export interface DsmlFilter {
   };
 }
 
+type Parameter = [name: string, isString: boolean, value: string];
+
 interface Block {
   held: string;
   sound: boolean;
   wrapped: boolean;
   marker: string;
   lastTag: string;
-  calls: [name: string, parameters: [name: string, isString: boolean, value: string][]][];
+  calls: [name: string, parameters: Parameter[]][];
 }
 
 const TAG = /<(\/?) ?([｜|‖]{1,2}) ?DSML ?[｜|‖]{1,2}([^<>\n]{0,256})(>?)/g;
 const MARKER_START = /^<\/? ?([｜|‖]{1,2} ?(D|DS|DSM|DSML ?)?)?$/;
 const ELEMENT =
   /^ *(?:(?:tool_?|function_)(?=c))?(calls|invoke|parameter)(?: +name="([^"]+)")?(?: +string="(true|false)")? *$/;
+const CALLS_END = '/calls';
+const INVOKE_END = '/invoke';
+const PARAMETER_END = '/parameter';
 const MAY_FOLLOW: Record<string, string[]> = {
   calls: ['invoke'],
-  invoke: ['parameter', '/invoke'],
-  parameter: ['/parameter'],
-  '/parameter': ['parameter', '/invoke'],
-  '/invoke': ['invoke', '/calls'],
+  invoke: ['parameter', INVOKE_END],
+  parameter: [PARAMETER_END],
+  [PARAMETER_END]: ['parameter', INVOKE_END],
+  [INVOKE_END]: ['invoke', CALLS_END],
 };
 
 /**
@@ -65,12 +71,12 @@ const MAY_FOLLOW: Record<string, string[]> = {
  * });
  * ```
  */
-export function parseDsml(text: string, options: DsmlOptions): { text: string; calls: DsmlCall[] } {
+export const parseDsml = (text: string, options: DsmlOptions): { text: string; calls: DsmlCall[] } => {
   const filter = createDsmlFilter(options);
   const shown = filter.push(text);
   const rest = filter.end();
   return { text: shown + rest.text, calls: rest.calls };
-}
+};
 
 /**
  * The same parser for a stream. It holds back only markup, what may become markup, and the whitespace before it.
@@ -83,10 +89,14 @@ export function parseDsml(text: string, options: DsmlOptions): { text: string; c
  * assert.equal(filter.end().calls[0].name, 'list');
  * ```
  */
-export function createDsmlFilter({ tools, channel, maxHeldLength = 4e6, fastPath = true }: DsmlOptions): DsmlFilter {
+export const createDsmlFilter = ({ tools, channel, maxHeldLength = 4e6, fastPath = true }: DsmlOptions): DsmlFilter => {
+  check('parse DSML', 'tools', tools);
   const endsQuoted = createQuoteTracker();
-  const calls: DsmlCall[] = [];
+  const recoveredBlocks: DsmlCall[][] = [];
   let block: Block | undefined;
+  // Those of the latest call, and the latest of them.
+  let parameters: Parameter[] = [];
+  let parameter: Parameter;
   let output = '';
   let withheld = '';
   let whitespace = '';
@@ -109,23 +119,22 @@ export function createDsmlFilter({ tools, channel, maxHeldLength = 4e6, fastPath
   };
 
   const closeBlock = (atEnd?: boolean) => {
-    if (!block) return false;
+    if (!block) return undefined;
     const { held, sound, wrapped, lastTag } = block;
-    const complete = lastTag === '/calls' || (lastTag === '/invoke' && !wrapped);
+    const complete = lastTag === CALLS_END || (lastTag === INVOKE_END && !wrapped);
     const recovered = complete && sound && (atEnd || channel !== 'reasoning') && decodeCalls(block);
     if (recovered) {
-      for (const call of recovered) calls.push(call);
+      recoveredBlocks.push(recovered);
       withheld += held;
     } else output += held;
-    inBrokenBlock = lastTag !== '/calls' && (inBrokenBlock || !complete);
+    inBrokenBlock = lastTag !== CALLS_END && (inBrokenBlock || !complete);
     block = undefined;
-    return !!recovered;
+    return recovered;
   };
 
   const takeText = (text: string) => {
     if (block?.lastTag === 'parameter') {
-      const parameter = block.calls.at(-1)?.[1].at(-1);
-      if (parameter && block.sound) parameter[2] += text;
+      if (block.sound) parameter[2] += text;
       return hold(block, text);
     }
     const words = whitespace.length > maxHeldLength ? text : text.trimEnd();
@@ -140,7 +149,7 @@ export function createDsmlFilter({ tools, channel, maxHeldLength = 4e6, fastPath
   };
 
   const atQuotedTag = () => {
-    const quoted = endsQuoted(`${unreadMarkdown}<`, block && block.lastTag !== '/calls');
+    const quoted = endsQuoted(`${unreadMarkdown}<`, block && block.lastTag !== CALLS_END);
     unreadMarkdown = '';
     return quoted;
   };
@@ -148,10 +157,10 @@ export function createDsmlFilter({ tools, channel, maxHeldLength = 4e6, fastPath
   const takeTag = ([raw, slash, marker = '', body = '', closed]: RegExpMatchArray) => {
     const [, element, name = '', string] = (closed && ELEMENT.exec(body)) || [];
     const tag = `${slash}${element}`;
-    if (block?.lastTag === 'parameter') lost ||= tag !== '/parameter';
+    if (block?.lastTag === 'parameter') lost ||= tag !== PARAMETER_END;
     else if (atQuotedTag()) return takeText(raw);
     if (block && !MAY_FOLLOW[block.lastTag]?.includes(tag)) {
-      block.sound &&= block.lastTag === '/calls' || tag === 'calls';
+      block.sound &&= block.lastTag === CALLS_END || tag === 'calls';
       closeBlock();
     }
     const wrapped = tag === 'calls';
@@ -161,10 +170,12 @@ export function createDsmlFilter({ tools, channel, maxHeldLength = 4e6, fastPath
     block.sound &&= marker === block.marker;
     if (tag === 'invoke') {
       block.sound &&= tools.includes(name);
-      block.calls.push([name, []]);
+      parameters = [];
+      block.calls.push([name, parameters]);
     } else if (tag === 'parameter') {
       block.sound &&= !!(name && string);
-      block.calls.at(-1)?.[1].push([name, string === 'true', '']);
+      parameter = [name, string === 'true', ''];
+      parameters.push(parameter);
     }
     hold(block, whitespace + raw);
     whitespace = '';
@@ -203,20 +214,20 @@ export function createDsmlFilter({ tools, channel, maxHeldLength = 4e6, fastPath
       endsInMarkup ||= cutInMarker && !atQuotedTag();
       if (closeBlock(true)) withheld += whitespace;
       else output += whitespace;
-      return { text: output, calls, withheld, endsInMarkup };
+      return { text: output, calls: recoveredBlocks.flat(), withheld, endsInMarkup };
     },
   };
-}
+};
 
 /** Undefined if a value is not JSON or a parameter is given twice. */
-function decodeCalls(block: Block): DsmlCall[] | undefined {
+const decodeCalls = (block: Block): DsmlCall[] | undefined => {
   try {
     return block.calls.map(([name, parameters]) => {
       const values = new Map(parameters.map(([key, isString, value]) => [key, isString ? value : JSON.parse(value)]));
-      if (values.size < parameters.length) throw new SyntaxError();
+      if (values.size < parameters.length) throw Error();
       return { name, arguments: Object.fromEntries(values) };
     });
   } catch {
     return undefined;
   }
-}
+};

@@ -1,13 +1,20 @@
 /** Finds tools by what they do: BM25F over names, descriptions and parameters. */
+import { check, checkAtLeast } from './checks.ts';
+import { toolsNamed } from './gate-tool.ts';
 
 export interface SearchableTool {
   name: string;
   description?: string;
   parameters?: object;
+  /** What MCP calls `parameters`. */
+  inputSchema?: object;
 }
 
-/** Term to tool position to length-normalised frequency. */
-type Index = Map<string, Map<number, number>>;
+type Schema = { properties?: Record<string, { description?: string } | null> };
+type Searched = SearchableTool & { parameters?: Schema; inputSchema?: Schema };
+type Scores = Map<SearchableTool, number>;
+/** For each term, its length-normalised frequency in the tools that have it. */
+type Index = Map<string, Scores>;
 
 const indexes = new WeakMap<object, [indexed: SearchableTool[], index: Index]>();
 
@@ -22,58 +29,54 @@ const indexes = new WeakMap<object, [indexed: SearchableTool[], index: Index]>()
  * assert.equal(searchTools(tools, '邮件', 5)[0].name, 'sendMail');
  * ```
  */
-export function searchTools<Tool extends SearchableTool>(tools: readonly Tool[], query: string, limit = 5): Tool[] {
-  let [indexed, index] = indexes.get(tools) ?? [];
-  if (!index || indexed?.length !== tools.length || tools.some((tool, position) => tool !== indexed[position])) {
+export const searchTools = <Tool extends SearchableTool>(tools: readonly Tool[], query: string, limit = 5): Tool[] => {
+  check('search', 'tools', tools);
+  check('search', 'query', query, 'a string');
+  checkAtLeast('search', 'limit', limit, 0);
+  let [indexed, index] = indexes.get(tools) ?? [[]];
+  if (indexed.length !== tools.length || tools.some((tool, position) => tool !== indexed[position])) {
     index = buildIndex(tools);
     indexes.set(tools, [[...tools], index]);
   }
-  const scores = new Float64Array(tools.length) as unknown as Record<number, number>;
+  const scores: Scores = new Map();
+  for (const tool of toolsNamed(tools, query.trim())) add(scores, tool, 1e6);
   for (const term of termsOf(query)) {
-    const postings = index.get(term);
-    const rarity = Math.log((tools.length + 1) / ((postings?.size ?? 0) + 0.5));
-    postings?.forEach((frequency, position) => {
-      scores[position] = (scores[position] as number) + (rarity * frequency) / (frequency + 1.2);
+    index?.get(term)?.forEach((frequency, tool, { size }) => {
+      add(scores, tool, (Math.log((tools.length + 1) / (size + 0.5)) * frequency) / (frequency + 1.2));
     });
   }
-  const name = query.trim();
-  const suffix = `__${name}`;
-  const best: [score: number, tool: Tool][] = [];
-  tools.forEach((tool, position) => {
-    const score = (scores[position] as number) + (tool.name === name ? 2e6 : tool.name.endsWith(suffix) ? 1e6 : 0);
-    if (score > (best[limit - 1]?.[0] ?? 0)) {
-      best.splice(best.findLastIndex(([other]) => other >= score) + 1, 0, [score, tool]);
-      best.splice(limit);
-    }
-  });
-  return best.map(([, tool]) => tool);
-}
+  return [...scores]
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, limit)
+    .map(([tool]) => tool as Tool);
+};
 
-function buildIndex(tools: readonly SearchableTool[]): Index {
+const add = (scores: Scores, tool: SearchableTool, amount: number) =>
+  scores.set(tool, (scores.get(tool) ?? 0) + amount);
+
+const buildIndex = (tools: readonly SearchableTool[]): Index => {
   const index: Index = new Map();
-  const addField = (weight: number, textOf: (tool: SearchableTool) => string) => {
-    const fields = tools.map((tool) => termsOf(textOf(tool)));
-    const meanLength = fields.reduce((sum, terms) => sum + terms.length, 0) / tools.length;
+  const addField = (weight: number, textOf: (tool: Searched) => string | undefined) => {
+    const fields = tools.map((tool) => termsOf(textOf(tool as Searched) ?? ''));
+    const meanLength = fields.flat().length / tools.length;
     fields.forEach((terms, position) => {
-      for (const term of terms) {
-        const postings = index.get(term) ?? new Map<number, number>();
-        postings.set(position, (postings.get(position) ?? 0) + weight / (0.1 + (0.9 * terms.length) / meanLength));
-        index.set(term, postings);
-      }
+      const frequency = weight / (0.1 + (0.9 * terms.length) / meanLength);
+      for (const term of terms)
+        index.set(term, add(index.get(term) ?? new Map(), tools[position] as SearchableTool, frequency));
     });
   };
   addField(3, (tool) => tool.name);
-  addField(1, (tool) => tool.description ?? '');
+  addField(1, (tool) => tool.description);
   addField(0.5, (tool) =>
-    Object.entries((tool.parameters as { properties?: Record<string, SearchableTool> })?.properties ?? {})
-      .map(([name, schema]) => `${name} ${schema?.description ?? ''}`)
-      .join(' '),
+    Object.entries((tool.parameters ?? tool.inputSchema)?.properties ?? {})
+      .map(([name, schema]) => [name, schema?.description])
+      .join(),
   );
   return index;
-}
+};
 
 /** A word counts as itself and as its stem. Chinese has no spaces, so a character counts alone and with the next. */
-function termsOf(text: string): string[] {
+const termsOf = (text: string): string[] => {
   const terms: string[] = [];
   const spaced = text.replace(/([a-z])([A-Z])/g, '$1 $2').toLowerCase();
   for (const [word, nextCharacter] of spaced.matchAll(/\p{sc=Han}(?=(\p{sc=Han})?)|[^\P{Alpha}\p{sc=Han}]+|\d+/gu)) {
@@ -82,4 +85,4 @@ function termsOf(text: string): string[] {
     if (nextCharacter) terms.push(word + nextCharacter);
   }
   return terms;
-}
+};

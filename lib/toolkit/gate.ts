@@ -1,6 +1,5 @@
 /** Decides which tools an agent is shown, by group, and applies that through the host's `restrict`. */
-
-export { type SearchableTool, searchTools } from './gate-search.ts';
+import { check, checkOneOf } from './checks.ts';
 
 /** Group name to patterns. A tool belongs to the first group that matches it, else to its MCP server's. */
 export type Groups = Record<string, readonly string[]>;
@@ -21,12 +20,14 @@ export interface GateState {
  * assert.deepEqual(['mcp__docs__get', 'mcp__docs__delete', 'read'].map(matches), [true, false, false]);
  * ```
  */
-export function matchTools(patterns: readonly string[]): (name: string) => boolean {
-  const matches = (name: string) =>
-    patterns.some((pattern) => (pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : name === pattern));
+export const matchTools = (patterns: readonly string[]): ((name: string) => boolean) => {
+  check('match tools', 'patterns', patterns);
+  const fits = (pattern: string, name: string) =>
+    pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : name === pattern;
   return (name) =>
-    matches(name) && !patterns.some((pattern) => pattern[0] === '!' && matchTools([pattern.slice(1)])(name));
-}
+    patterns.some((pattern) => fits(pattern, name)) &&
+    !patterns.some((pattern) => pattern[0] === '!' && fits(pattern, `!${name}`));
+};
 
 /**
  * Sorts tools into groups. A tool that is in no group and from no MCP server is left out.
@@ -37,10 +38,10 @@ export function matchTools(patterns: readonly string[]): (name: string) => boole
  * assert.deepEqual([...groups.keys()], ['git', 'ig5']);
  * ```
  */
-export function groupTools<Tool extends { name: string }>(
+export const groupTools = <Tool extends { name: string }>(
   tools: readonly Tool[],
   groups: Groups = {},
-): Map<string, Tool[]> {
+): Map<string, Tool[]> => {
   const matchers = Object.entries(groups).map(([group, patterns]) => [group, matchTools(patterns)] as const);
   const members = new Map<string, Tool[]>();
   for (const tool of tools) {
@@ -48,10 +49,10 @@ export function groupTools<Tool extends { name: string }>(
     if (group && !members.get(group)?.push(tool)) members.set(group, [tool]);
   }
   return members;
-}
+};
 
 /**
- * The state after parking or mounting some groups, by default all. Throws a RangeError on an unknown group.
+ * The state after parking or mounting some groups, by default all. Throws a RangeError on an unknown action or group.
  *
  * @example
  * ```js
@@ -59,23 +60,21 @@ export function groupTools<Tool extends { name: string }>(
  * assert.deepEqual(moveGroups({ parked: [], kept: [] }, groups, 'park', ['git']), { parked: ['git'], kept: [] });
  * ```
  */
-export function moveGroups(
+export const moveGroups = (
   state: GateState,
   groups: ReadonlyMap<string, readonly { name: string }[]>,
   action: 'park' | 'mount',
   names: readonly string[] = [...groups.keys()],
-): GateState {
-  const parked = new Set(state.parked);
-  const kept = new Set(state.kept);
-  for (const name of names) {
-    const tools = groups.get(name);
-    if (!tools) throw new RangeError(`Cannot ${action} "${name}": the groups are ${[...groups.keys()].join(', ')}`);
-    if (action === 'park') parked.add(name);
-    else parked.delete(name);
-    for (const tool of tools) kept.delete(tool.name);
-  }
-  return { parked: [...parked], kept: [...kept] };
-}
+): GateState => {
+  checkOneOf('move groups', 'action', action, ['park', 'mount']);
+  check(action, 'groups', names);
+  for (const name of names) checkOneOf(action, 'a group', name, [...groups.keys()]);
+  const moved = hiddenTools({ parked: names, kept: [] }, groups);
+  return {
+    parked: [...new Set([...state.parked, ...names])].filter((name) => action === 'park' || !names.includes(name)),
+    kept: state.kept.filter((name) => !moved.some((tool) => tool.name === name)),
+  };
+};
 
 /**
  * The tools that a state hides.
@@ -86,12 +85,10 @@ export function moveGroups(
  * assert.deepEqual(hiddenTools({ parked: ['git'], kept: ['mcp__git__log'] }, groups), [{ name: 'mcp__git__push' }]);
  * ```
  */
-export function hiddenTools<Tool extends { name: string }>(
+export const hiddenTools = <Tool extends { name: string }>(
   state: GateState,
-  groups: ReadonlyMap<string, Tool[]>,
-): Tool[] {
-  return state.parked.flatMap((group) => groups.get(group) ?? []).filter((tool) => !state.kept.includes(tool.name));
-}
+  groups: ReadonlyMap<string, readonly Tool[]>,
+): Tool[] => state.parked.flatMap((group) => groups.get(group) ?? []).filter((tool) => !state.kept.includes(tool.name));
 
 /**
  * Keeps one restriction in force at a time; an empty list lifts it. If `restrict` throws, the last one stays.
@@ -105,13 +102,13 @@ export function hiddenTools<Tool extends { name: string }>(
  * assert.deepEqual([...active], [{ deny: ['b'] }]);
  * ```
  */
-export function createRestrictor(
+export const createRestrictor = (
   restrict: (filter: { deny: readonly string[] }) => () => unknown,
-): (deny: readonly string[]) => void {
+): ((deny: readonly string[]) => void) => {
   let lift: (() => unknown) | undefined;
   return (deny) => {
     const previous = lift;
     lift = deny.length ? restrict({ deny }) : undefined;
     previous?.();
   };
-}
+};

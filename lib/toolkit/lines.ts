@@ -12,11 +12,11 @@
  * assert.deepEqual(lines, ['one', 'too long', 'two']);
  * ```
  */
-export function splitLines(
+export const splitLines = (
   onLine: (line: string) => void,
   onTooLong: () => void,
   maxLength: number,
-): (text: string) => void {
+): ((text: string) => void) => {
   let line = '';
   return (text) =>
     text.split('\n').forEach((piece, followsNewline) => {
@@ -28,4 +28,4 @@ export function splitLines(
       line += piece;
       if (line.length > maxLength) onTooLong();
     });
-}
+};

@@ -1,5 +1,8 @@
 /** A bounded rolling pool for tool calls, and the rule that says which calls may not overlap. */
 import { resolve } from 'node:path';
+import { check, checkAtLeast, checkOneOf } from './checks.ts';
+
+export const SCHEDULING = 'schedule';
 
 /** What a call touches. A read without `paths` reads everything. Relative paths start at the working directory. */
 export type Effect =
@@ -16,9 +19,15 @@ export interface SchedulerOptions {
 }
 
 export interface Scheduler<Value> {
-  /** Queues a call; the default effect is exclusive. It runs in the caller's async context. Never rejects. */
+  /**
+   * Queues a call, which runs in the caller's async context. Never rejects.
+   * The default effect is exclusive, and one that makes no sense fails the call.
+   */
   add(run: (signal?: AbortSignal) => Value | Promise<Value>, effect?: Effect): Promise<Outcome<Value>>;
-  /** The outcomes of the calls added since the last drain, in call order. Never rejects. */
+  /**
+   * The outcomes of the calls added since the last drain, in call order. Never rejects.
+   * An outcome that the caller has already received from `add` is not kept for this.
+   */
   drain(): Promise<Outcome<Value>[]>;
 }
 
@@ -33,32 +42,35 @@ export interface Scheduler<Value> {
  * assert.deepEqual(await pool.drain(), [{ kind: 'done', value: 'a' }, { kind: 'done', value: 'b' }]);
  * ```
  */
-export function createScheduler<Value = unknown>({ limit = 10, signal }: SchedulerOptions = {}): Scheduler<Value> {
-  if (!(limit >= 1)) throw new RangeError(`Cannot create a scheduler: limit must be at least 1, received ${limit}`);
-  const running = new Set<{ effect: Effect }>();
-  const outcomes: Promise<Outcome<Value>>[] = [];
+export const createScheduler = <Value = unknown>({ limit = 10, signal }: SchedulerOptions = {}): Scheduler<Value> => {
+  checkAtLeast(SCHEDULING, 'limit', limit, 1);
+  const running = new Set<Footprint>();
+  const uncollected = new Set<Promise<Outcome<Value>>>();
   // Calls are admitted one after another, so at most one of them waits for a wake-up.
-  let admitted: Promise<unknown> = Promise.resolve();
+  let lastAdmission: unknown;
   let wake: ((value?: unknown) => void) | undefined;
 
+  const admit = async (footprint: Footprint) => {
+    await lastAdmission;
+    while (running.size >= limit || [...running].some((other) => conflict(other, footprint))) {
+      await new Promise((resume) => {
+        wake = resume;
+      });
+    }
+    running.add(footprint);
+  };
+
   const schedule: Scheduler<Value>['add'] = async (run, effect = { kind: 'exclusive' }) => {
-    const slot = { effect };
-    const admission = admitted.then(async () => {
-      while (running.size >= limit || [...running].some((other) => clashes(other.effect, effect))) {
-        await new Promise((resume) => {
-          wake = resume;
-        });
-      }
-      running.add(slot);
-    });
-    admitted = admission.catch(() => {});
+    let footprint: Footprint | undefined;
     try {
-      await admission;
+      footprint = footprintOf(effect);
+      lastAdmission = admit(footprint);
+      await lastAdmission;
       return signal?.aborted ? { kind: 'skipped' } : { kind: 'done', value: await run(signal) };
     } catch (error) {
       return { kind: 'failed', error };
     } finally {
-      running.delete(slot);
+      running.delete(footprint as Footprint);
       wake?.();
     }
   };
@@ -66,12 +78,21 @@ export function createScheduler<Value = unknown>({ limit = 10, signal }: Schedul
   return {
     add(run, effect) {
       const outcome = schedule(run, effect);
-      outcomes.push(outcome);
-      return outcome;
+      uncollected.add(outcome);
+      // `await` does not call `then` on a real promise, so only a stand-in can tell that the caller took the outcome.
+      return {
+        __proto__: Promise.prototype,
+        // biome-ignore lint/suspicious/noThenProperty: it is meant to be awaited.
+        then: (...handlers: []) => outcome.finally(() => uncollected.delete(outcome)).then(...handlers),
+      } as unknown as typeof outcome;
     },
-    drain: () => Promise.all(outcomes.splice(0)),
+    drain() {
+      const outcomes = Promise.all(uncollected);
+      uncollected.clear();
+      return outcomes;
+    },
   };
-}
+};
 
 /**
  * Whether two calls must keep their order: one is exclusive, or one writes a path that is equal to, inside
@@ -84,26 +105,24 @@ export function createScheduler<Value = unknown>({ limit = 10, signal }: Schedul
  * assert.ok(!clashes({ kind: 'write', paths: ['src/a.ts'] }, { kind: 'write', paths: ['src/b.ts'] }));
  * ```
  */
-export function clashes(a: Effect, b: Effect): boolean {
-  if (a.kind === 'exclusive' || b.kind === 'exclusive') return true;
-  if (a.kind === 'read' && b.kind === 'read') return false;
-  const others = prefixesOf(b.paths);
-  return prefixesOf(a.paths).some((path) => others.some((other) => path.startsWith(other) || other.startsWith(path)));
-}
+export const clashes = (a: Effect, b: Effect): boolean => conflict(footprintOf(a), footprintOf(b));
 
-const knownPrefixes = new WeakMap<readonly string[], string[]>();
+/** An effect whose paths are in a form where containment is a prefix test. The empty prefix contains everything. */
+type Footprint = [kind: Effect['kind'], prefixes: string[]];
 
-/** Paths in a form where containment is a prefix test. The empty prefix contains everything. */
-function prefixesOf(paths?: readonly string[]): string[] {
-  if (!paths) return [''];
-  const prefixes =
-    knownPrefixes.get(paths) ??
-    paths.map((path) =>
-      `${resolve(path.replaceAll('\\', '/'))}/`
-        .replace(/[\\/]+/g, '/')
-        .normalize()
-        .toLowerCase(),
-    );
-  knownPrefixes.set(paths, prefixes);
-  return prefixes;
-}
+const footprintOf = ({ kind, paths }: { kind: Effect['kind']; paths?: readonly string[] }): Footprint => {
+  checkOneOf(SCHEDULING, 'kind', kind, ['read', 'write', 'exclusive']);
+  check(SCHEDULING, 'paths', paths ?? []);
+  const prefixes = paths?.map((path) =>
+    `${resolve(path.replace(/\\/g, '/'))}/`
+      .replace(/[\\/]+/g, '/')
+      .normalize()
+      .toLowerCase(),
+  );
+  return [kind, prefixes ?? ['']];
+};
+
+const conflict = ([kind, paths]: Footprint, [otherKind, others]: Footprint): boolean =>
+  [kind, otherKind].includes('exclusive') ||
+  ([kind, otherKind].includes('write') &&
+    paths.some((path) => others.some((other) => path.startsWith(other) || other.startsWith(path))));

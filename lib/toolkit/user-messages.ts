@@ -18,12 +18,12 @@ interface Entry {
  * assert.equal(userText({ role: 'user', source: { kind: 'plugin' }, content }), undefined);
  * ```
  */
-export function userText(messageOrEvent: unknown): string | undefined {
+export const userText = (messageOrEvent: unknown): string | undefined => {
   const entry = messageOrEvent as Entry | undefined;
-  const message = entry?.type === 'user/message' ? entry.data : entry;
-  if (message?.source?.kind !== 'user' || !Array.isArray(message.content)) return undefined;
-  return message.content.flatMap((block) => (block?.type === 'text' ? block.text : [])).join('\n');
-}
+  const { source, content } = (entry?.type === 'user/message' ? entry.data : entry) ?? {};
+  if (source?.kind !== 'user' || !Array.isArray(content)) return undefined;
+  return content.flatMap((block) => (block?.type === 'text' ? block.text : [])).join('\n');
+};
 
 /**
  * The human's messages among a log's records, in order. A subagent's log, known by its header record,
@@ -35,7 +35,7 @@ export function userText(messageOrEvent: unknown): string | undefined {
  * assert.deepEqual(userMessages([{ type: 'turn/start' }, { type: 'user/message', data }]), ['hello']);
  * ```
  */
-export function userMessages(records: Iterable<unknown>): string[] {
+export const userMessages = (records: Iterable<unknown>): string[] => {
   const entries = [...records] as (Entry | undefined)[];
   return entries[0]?.origin === 'subagent' ? [] : entries.flatMap((entry) => userText(entry) || []);
-}
+};

@@ -13,6 +13,7 @@ const reply = (id, structuredContent) => send({ id, result: { content: [], struc
 const TOOLS = {
   received: (id) => reply(id, received),
   env: (id) => reply(id, { ...process.env }),
+  pid: (id) => reply(id, process.pid),
   hang() {},
   refuse: (id) => send({ id, error: { code: -32602, message: 'bad arguments' } }),
   huge: (id) => reply(id, 'x'.repeat(200_000)),

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import process from 'node:process';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
-import { isAlive } from '../support/waiting.js';
+import { isAlive, until } from '../support/waiting.js';
 import toolkit from './subject.js';
 
 const { listAllTools, spawnBridge } = toolkit;
@@ -52,13 +52,13 @@ bridgeTest('an abort cancels the call at the server, and the bridge lives on', {
   await ask('received');
   controller.abort(new Error('enough'));
   await assert.rejects(hung, /enough/);
-  await assert.rejects(ask('refuse'), /refused: bad arguments/);
+  await assert.rejects(ask('refuse'), { code: 'REFUSED', message: /refused: bad arguments/ });
   const received = await ask('received');
   assert.equal(received.find(({ method }) => method === 'notifications/cancelled').params.requestId, received[2].id);
 });
 
 bridgeTest('a call times out', { callTimeoutMs: 50 }, async (_, ask) => {
-  await assert.rejects(ask('hang'), /did not answer tools\/call in 50 ms/);
+  await assert.rejects(ask('hang'), { code: 'TIMEOUT', message: /did not answer tools\/call in 50 ms/ });
 });
 
 bridgeTest('a handshake that times out ends the child', { mode: 'mute', initTimeoutMs: 50 }, async (bridge) => {
@@ -74,15 +74,15 @@ bridgeTest('an abort does not wait for the handshake', { mode: 'mute' }, async (
 bridgeTest("the child's death rejects all that is pending, with the tail of stderr", {}, async (_, ask) => {
   const outcomes = await Promise.allSettled([ask('hang'), ask('die')]);
   for (const { reason } of outcomes) assert.match(reason.message, /^.{0,100}exited with 3\n.{1,2000}the last words$/s);
-  await assert.rejects(ask('env'), /exited with 3/);
+  await assert.rejects(ask('env'), { code: 'EXITED', message: /exited with 3/ });
 });
 
 bridgeTest('a missing program is named', { command: 'no-such-program' }, async (bridge) => {
-  await assert.rejects(bridge.listTools(), /no-such-program could not start/);
+  await assert.rejects(bridge.listTools(), { code: 'START_FAILED', message: /no-such-program could not start/ });
 });
 
 bridgeTest('a message over the limit closes the bridge', { maxMessageLength: 100_000 }, async (_, ask) => {
-  await assert.rejects(ask('huge'), /sent a message over 100000 characters/);
+  await assert.rejects(ask('huge'), { code: 'TOO_LARGE', message: /sent a message over 100000 characters/ });
 });
 
 bridgeTest('close ends a child that ignores stdin and SIGTERM', { mode: 'stubborn' }, async (bridge) => {
@@ -106,3 +106,34 @@ test('a list that never ends is refused', async () => {
     /did not end in 1000 pages/,
   );
 });
+
+test('a list whose pages are huge is refused long before 1000 of them', async () => {
+  let pages = 0;
+  const tools = [{ name: 'a', description: 'x'.repeat(8e6) }];
+  await assert.rejects(
+    listAllTools(async () => ({ tools, nextCursor: `${++pages}` })),
+    /64000000 characters/,
+  );
+  assert.equal(pages, 8);
+});
+
+const endless = { initTimeoutMs: Number.POSITIVE_INFINITY, callTimeoutMs: Number.POSITIVE_INFINITY };
+bridgeTest('a timeout may be Infinity', endless, async (_, ask) => assert.equal(await ask('trickle'), '春🌱'));
+
+bridgeTest('arguments that cannot be sent fail that call only', {}, async (bridge, ask) => {
+  await assert.rejects(bridge.callTool('env', { big: 1n }), /BigInt/);
+  assert.equal(await ask('pid'), bridge.pid);
+});
+
+const wrapped = { command: 'sh', args: ['-c', 'node "$0" stubborn; echo over', server] };
+for (const [how, end] of Object.entries({
+  'the bridge closes': (bridge) => bridge.close(),
+  'the script dies': (bridge) => process.kill(bridge.pid, 'SIGKILL') && bridge.closed,
+})) {
+  bridgeTest(`a server behind a wrapper script ends when ${how}`, wrapped, async (bridge, ask) => {
+    const pid = await ask('pid');
+    assert.notEqual(pid, bridge.pid);
+    await end(bridge);
+    await until(() => !isAlive(pid));
+  });
+}

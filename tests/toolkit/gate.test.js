@@ -31,7 +31,7 @@ test('parking hides kept tools too, and leaves the old state as it was', () => {
   assert.equal(hiddenTools(moveGroups(state, groups, 'park'), groups).length, 3);
   assert.deepEqual(hiddenTools(moveGroups(state, groups, 'mount', ['a']), groups), []);
   assert.deepEqual(namesOf(hiddenTools(state, groups)), ['mcp__a__2']);
-  assert.throws(() => moveGroups(state, groups, 'mount', ['c']), /Cannot mount "c": the groups are a, b/);
+  assert.throws(() => moveGroups(state, groups, 'mount', ['c']), /Cannot mount: a group must be a or b, received 'c'/);
 });
 
 test('the restrictor leaves no gap between restrictions, and keeps the last if the next is refused', () => {
@@ -86,4 +86,13 @@ test('a catalog is indexed once, and again when it changes in place', () => {
   assert.equal(reads, 1);
   tools[0] = { name: 'b', description: 'pear' };
   assert.deepEqual(namesOf(searchTools(tools, 'pear', 5)), ['b']);
+});
+
+test('* matches every name that is not excluded', () => {
+  assert.deepEqual(['a', 'b', 'bc'].filter(matchTools(['*', '!b'])), ['a', 'bc']);
+});
+
+test('search reads the parameters of a tool as MCP lists it', () => {
+  const tools = [{ name: 'a' }, { name: 'b', inputSchema: { properties: { zip: { description: 'A postal code' } } } }];
+  assert.deepEqual(namesOf(searchTools(tools, 'postal', 5)), ['b']);
 });

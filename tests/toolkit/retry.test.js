@@ -19,3 +19,23 @@ test('faults of the stream and the server are transient; faults of the request a
   ];
   assert.deepEqual([...transient, ...others].filter(toolkit.isTransientRetryableFailure), transient);
 });
+
+test('HTTP statuses and Node error codes are judged the same way', () => {
+  const transient = [408, 429, '429', 500, 502, 503, 504, 529, 'ECONNRESET', 'ECONNREFUSED', 'ETIMEDOUT', 'EPIPE'];
+  transient.push('EAI_AGAIN', 'EHOSTUNREACH', 'UND_ERR_SOCKET', 'UND_ERR_CONNECT_TIMEOUT', 'UND_ERR_BODY_TIMEOUT');
+  const others = [
+    200,
+    400,
+    401,
+    402,
+    404,
+    413,
+    501,
+    5000,
+    'ENOTFOUND',
+    'ENOENT',
+    'CERT_HAS_EXPIRED',
+    'UND_ERR_ABORTED',
+  ];
+  assert.deepEqual([...transient, ...others].filter(toolkit.isTransientRetryableFailure), transient);
+});

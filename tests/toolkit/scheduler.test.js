@@ -142,3 +142,28 @@ test('any batch gives the results of running it one by one', async () => {
   const property = fc.asyncProperty(calls, async (batch) => assert.deepEqual(await run(batch, 4), await run(batch, 1)));
   await fc.assert(property, { seed: 3, numRuns: 150 });
 });
+
+test('a path that is added to an effect later counts', () => {
+  const effect = write('a');
+  assert.ok(!clashes(effect, read('b')));
+  effect.paths.push('b');
+  assert.ok(clashes(effect, read('b')));
+});
+
+test('a call with a misspelt effect fails instead of running beside the others', async () => {
+  const { error } = await createScheduler().add(() => assert.fail(), { kind: 'Write', paths: ['a'] });
+  assert.match(error.message, /kind must be read or write or exclusive, received 'Write'/);
+});
+
+test('an outcome that the caller has received is not kept, and drain has all the others', async () => {
+  const pool = createScheduler();
+  assert.deepEqual(await pool.add(() => 'received'), { kind: 'done', value: 'received' });
+  pool.add(() => 'ignored');
+  await settle();
+  const awaitedToo = pool.add(() => settle('still running')).finally(() => {});
+  assert.deepEqual(
+    (await pool.drain()).map(({ value }) => value),
+    ['ignored', 'still running'],
+  );
+  assert.equal((await awaitedToo).value, 'still running');
+});

@@ -4,7 +4,7 @@ export interface BridgeOptions {
     cwd?: string;
     /** Added to this process's environment, from which keys, tokens, secrets, passwords and `DSH_*` are removed. */
     env?: Record<string, string>;
-    /** Time allowed for the handshake. Default: 60,000. */
+    /** Time allowed for the handshake. Default: 60,000. `Infinity` is allowed here and below. */
     initTimeoutMs?: number;
     /** Time allowed for each request. Default: 120,000. */
     callTimeoutMs?: number;
@@ -45,7 +45,7 @@ export interface Bridge {
     listTools(): Promise<McpTool[]>;
     /** A tool's own failure resolves, with `isError`. `meta` is sent as the request's `_meta`. */
     callTool(name: string, args?: object, signal?: AbortSignal, meta?: object): Promise<McpResult>;
-    /** Closes stdin, then sends SIGTERM and SIGKILL a second apart. Resolves when the child has gone. */
+    /** Closes stdin, then sends SIGTERM and SIGKILL a second apart, to all that the child started too. Never rejects. */
     close(): Promise<void>;
 }
 /**
@@ -58,7 +58,7 @@ export interface Bridge {
  * await bridge.close();
  * ```
  */
-export declare function spawnBridge(options: BridgeOptions): Bridge;
+export declare const spawnBridge: ({ command, args, cwd, env, initTimeoutMs, callTimeoutMs, maxMessageLength, onToolsChanged, }: BridgeOptions) => Bridge;
 /**
  * The parameters of our `initialize` request, for clients on other transports.
  *
@@ -76,7 +76,7 @@ export declare const MCP_HANDSHAKE: {
     };
 };
 /**
- * Follows `tools/list` through its pages, over any transport. Rejects past 1,000 pages.
+ * Follows `tools/list` through its pages, over any transport. Rejects past 1,000 pages or 64 million characters.
  *
  * @example
  * ```js
@@ -84,9 +84,9 @@ export declare const MCP_HANDSHAKE: {
  * assert.equal((await listAllTools(page)).length, 2);
  * ```
  */
-export declare function listAllTools(page: (params: {
+export declare const listAllTools: (page: (params: {
     cursor?: string;
 }) => Promise<{
     tools: McpTool[];
     nextCursor?: string;
-}>): Promise<McpTool[]>;
+}>) => Promise<McpTool[]>;

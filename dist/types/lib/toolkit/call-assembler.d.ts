@@ -32,7 +32,7 @@ export interface CallAssembler {
  * assert.deepEqual(complete, [{ id: 'a', name: 'read', arguments: { path: '}' } }]);
  * ```
  */
-export declare function createCallAssembler(report: (call: StreamedCall) => void): CallAssembler;
+export declare const createCallAssembler: (report: (call: StreamedCall, position: number) => void) => CallAssembler;
 /**
  * A call's arguments as a value. No text means no arguments, and text that is not JSON stays text.
  * What is not text is taken as already parsed.
@@ -42,4 +42,4 @@ export declare function createCallAssembler(report: (call: StreamedCall) => void
  * assert.deepEqual(['{"a":1}', '', '{"a":', { a: 1 }].map(parseArguments), [{ a: 1 }, {}, '{"a":', { a: 1 }]);
  * ```
  */
-export declare function parseArguments(raw: unknown): unknown;
+export declare const parseArguments: (raw: unknown) => unknown;

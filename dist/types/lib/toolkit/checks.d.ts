@@ -1,2 +1,8 @@
-/** Checks on what callers pass in. */
-export declare function isRecord(value: unknown): value is Record<string, unknown>;
+export declare const LIST = "a list";
+export declare const OBJECT = "an object";
+/** In the words of an error message, such as `a string`. */
+export declare const typeOf: (value: unknown) => string;
+/** Throws unless the rule `holds`. By default the rule is a type, as `typeOf` words it. */
+export declare const check: (action: string, name: string, value: unknown, rule?: string, holds?: boolean) => void;
+export declare const checkOneOf: (action: string, name: string, value: unknown, allowed: readonly unknown[]) => void;
+export declare const checkAtLeast: (action: string, name: string, value: number, least: number) => void;

@@ -4,4 +4,4 @@
  * An indented line is code, unless it `continuesBlock`: models indent the inner tags of a real call.
  * The first text must start with a newline, and none may end inside a run of backticks.
  */
-export declare function createQuoteTracker(): (text: string, continuesBlock?: boolean) => boolean;
+export declare const createQuoteTracker: () => ((text: string, continuesBlock?: boolean) => boolean);

@@ -38,7 +38,7 @@ export interface DsmlFilter {
  * });
  * ```
  */
-export declare function parseDsml(text: string, options: DsmlOptions): {
+export declare const parseDsml: (text: string, options: DsmlOptions) => {
     text: string;
     calls: DsmlCall[];
 };
@@ -53,4 +53,4 @@ export declare function parseDsml(text: string, options: DsmlOptions): {
  * assert.equal(filter.end().calls[0].name, 'list');
  * ```
  */
-export declare function createDsmlFilter({ tools, channel, maxHeldLength, fastPath }: DsmlOptions): DsmlFilter;
+export declare const createDsmlFilter: ({ tools, channel, maxHeldLength, fastPath }: DsmlOptions) => DsmlFilter;

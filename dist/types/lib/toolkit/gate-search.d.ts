@@ -1,8 +1,9 @@
-/** Finds tools by what they do: BM25F over names, descriptions and parameters. */
 export interface SearchableTool {
     name: string;
     description?: string;
     parameters?: object;
+    /** What MCP calls `parameters`. */
+    inputSchema?: object;
 }
 /**
  * The best tools for a query, best first. An exact name, with or without its `mcp__server__` prefix, comes first.
@@ -15,4 +16,4 @@ export interface SearchableTool {
  * assert.equal(searchTools(tools, '邮件', 5)[0].name, 'sendMail');
  * ```
  */
-export declare function searchTools<Tool extends SearchableTool>(tools: readonly Tool[], query: string, limit?: number): Tool[];
+export declare const searchTools: <Tool extends SearchableTool>(tools: readonly Tool[], query: string, limit?: number) => Tool[];

@@ -1,5 +1,3 @@
-/** Decides which tools an agent is shown, by group, and applies that through the host's `restrict`. */
-export { type SearchableTool, searchTools } from './gate-search.ts';
 /** Group name to patterns. A tool belongs to the first group that matches it, else to its MCP server's. */
 export type Groups = Record<string, readonly string[]>;
 /** One agent's gate. It is plain data, so it can be stored, restored and copied to a fork. */
@@ -17,7 +15,7 @@ export interface GateState {
  * assert.deepEqual(['mcp__docs__get', 'mcp__docs__delete', 'read'].map(matches), [true, false, false]);
  * ```
  */
-export declare function matchTools(patterns: readonly string[]): (name: string) => boolean;
+export declare const matchTools: (patterns: readonly string[]) => ((name: string) => boolean);
 /**
  * Sorts tools into groups. A tool that is in no group and from no MCP server is left out.
  *
@@ -27,11 +25,11 @@ export declare function matchTools(patterns: readonly string[]): (name: string) 
  * assert.deepEqual([...groups.keys()], ['git', 'ig5']);
  * ```
  */
-export declare function groupTools<Tool extends {
+export declare const groupTools: <Tool extends {
     name: string;
-}>(tools: readonly Tool[], groups?: Groups): Map<string, Tool[]>;
+}>(tools: readonly Tool[], groups?: Groups) => Map<string, Tool[]>;
 /**
- * The state after parking or mounting some groups, by default all. Throws a RangeError on an unknown group.
+ * The state after parking or mounting some groups, by default all. Throws a RangeError on an unknown action or group.
  *
  * @example
  * ```js
@@ -39,9 +37,9 @@ export declare function groupTools<Tool extends {
  * assert.deepEqual(moveGroups({ parked: [], kept: [] }, groups, 'park', ['git']), { parked: ['git'], kept: [] });
  * ```
  */
-export declare function moveGroups(state: GateState, groups: ReadonlyMap<string, readonly {
+export declare const moveGroups: (state: GateState, groups: ReadonlyMap<string, readonly {
     name: string;
-}[]>, action: 'park' | 'mount', names?: readonly string[]): GateState;
+}[]>, action: 'park' | 'mount', names?: readonly string[]) => GateState;
 /**
  * The tools that a state hides.
  *
@@ -51,9 +49,9 @@ export declare function moveGroups(state: GateState, groups: ReadonlyMap<string,
  * assert.deepEqual(hiddenTools({ parked: ['git'], kept: ['mcp__git__log'] }, groups), [{ name: 'mcp__git__push' }]);
  * ```
  */
-export declare function hiddenTools<Tool extends {
+export declare const hiddenTools: <Tool extends {
     name: string;
-}>(state: GateState, groups: ReadonlyMap<string, Tool[]>): Tool[];
+}>(state: GateState, groups: ReadonlyMap<string, readonly Tool[]>) => Tool[];
 /**
  * Keeps one restriction in force at a time; an empty list lifts it. If `restrict` throws, the last one stays.
  *
@@ -66,6 +64,6 @@ export declare function hiddenTools<Tool extends {
  * assert.deepEqual([...active], [{ deny: ['b'] }]);
  * ```
  */
-export declare function createRestrictor(restrict: (filter: {
+export declare const createRestrictor: (restrict: (filter: {
     deny: readonly string[];
-}) => () => unknown): (deny: readonly string[]) => void;
+}) => () => unknown) => ((deny: readonly string[]) => void);

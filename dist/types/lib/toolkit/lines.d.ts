@@ -11,4 +11,4 @@
  * assert.deepEqual(lines, ['one', 'too long', 'two']);
  * ```
  */
-export declare function splitLines(onLine: (line: string) => void, onTooLong: () => void, maxLength: number): (text: string) => void;
+export declare const splitLines: (onLine: (line: string) => void, onTooLong: () => void, maxLength: number) => ((text: string) => void);

@@ -1,10 +1,12 @@
 /** Which failed model requests are worth sending again. */
 /**
- * Whether a failure code names a fault of the stream or the server, not of the request or the account.
+ * Whether a failure is a fault of the stream, the network or the server, not of the request or the account.
+ * Takes one of dsh's failure codes, an HTTP status or the code of a Node error (for `fetch`, `error.cause.code`).
  *
  * @example
  * ```js
- * assert.deepEqual(['STREAM_CLOSED', 'AUTH'].map(isTransientRetryableFailure), [true, false]);
+ * assert.ok(['STREAM_CLOSED', 503, 'ECONNRESET'].every(isTransientRetryableFailure));
+ * assert.ok(!['AUTH', 401, 'ENOTFOUND'].some(isTransientRetryableFailure));
  * ```
  */
-export declare function isTransientRetryableFailure(code: string | undefined): boolean;
+export declare const isTransientRetryableFailure: (code: string | number | undefined) => boolean;

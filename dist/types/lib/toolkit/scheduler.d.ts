@@ -1,3 +1,4 @@
+export declare const SCHEDULING = "schedule";
 /** What a call touches. A read without `paths` reads everything. Relative paths start at the working directory. */
 export type Effect = {
     kind: 'read';
@@ -25,9 +26,15 @@ export interface SchedulerOptions {
     signal?: AbortSignal;
 }
 export interface Scheduler<Value> {
-    /** Queues a call; the default effect is exclusive. It runs in the caller's async context. Never rejects. */
+    /**
+     * Queues a call, which runs in the caller's async context. Never rejects.
+     * The default effect is exclusive, and one that makes no sense fails the call.
+     */
     add(run: (signal?: AbortSignal) => Value | Promise<Value>, effect?: Effect): Promise<Outcome<Value>>;
-    /** The outcomes of the calls added since the last drain, in call order. Never rejects. */
+    /**
+     * The outcomes of the calls added since the last drain, in call order. Never rejects.
+     * An outcome that the caller has already received from `add` is not kept for this.
+     */
     drain(): Promise<Outcome<Value>[]>;
 }
 /**
@@ -41,7 +48,7 @@ export interface Scheduler<Value> {
  * assert.deepEqual(await pool.drain(), [{ kind: 'done', value: 'a' }, { kind: 'done', value: 'b' }]);
  * ```
  */
-export declare function createScheduler<Value = unknown>({ limit, signal }?: SchedulerOptions): Scheduler<Value>;
+export declare const createScheduler: <Value = unknown>({ limit, signal }?: SchedulerOptions) => Scheduler<Value>;
 /**
  * Whether two calls must keep their order: one is exclusive, or one writes a path that is equal to, inside
  * or above a path of the other. Case and slash direction are ignored, which is safe on every disk.
@@ -53,4 +60,4 @@ export declare function createScheduler<Value = unknown>({ limit, signal }?: Sch
  * assert.ok(!clashes({ kind: 'write', paths: ['src/a.ts'] }, { kind: 'write', paths: ['src/b.ts'] }));
  * ```
  */
-export declare function clashes(a: Effect, b: Effect): boolean;
+export declare const clashes: (a: Effect, b: Effect) => boolean;

@@ -9,7 +9,7 @@
  * assert.equal(userText({ role: 'user', source: { kind: 'plugin' }, content }), undefined);
  * ```
  */
-export declare function userText(messageOrEvent: unknown): string | undefined;
+export declare const userText: (messageOrEvent: unknown) => string | undefined;
 /**
  * The human's messages among a log's records, in order. A subagent's log, known by its header record,
  * has none: a model wrote its prompt.
@@ -20,4 +20,4 @@ export declare function userText(messageOrEvent: unknown): string | undefined;
  * assert.deepEqual(userMessages([{ type: 'turn/start' }, { type: 'user/message', data }]), ['hello']);
  * ```
  */
-export declare function userMessages(records: Iterable<unknown>): string[];
+export declare const userMessages: (records: Iterable<unknown>) => string[];
