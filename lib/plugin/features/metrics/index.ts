@@ -1,15 +1,21 @@
-/** Measures each step, publishes it as `agent/step-metrics`, and keeps the totals that status shows. */
+/** Measures each step, publishes it as `agent/step-metrics`, adds it to the ledger, and keeps the totals for status. */
 import type { StepMetrics } from '../../../../mod.ts';
-import { CODE_TOOL, GATE_TOOL } from '../../../rules/calls.ts';
+import { type Counts, netSavedMs, type Total } from '../../../state/ledger.ts';
 import type { Agent } from '../../host/types.ts';
-import { isEarlyCall } from '../../runtime/early-calls.ts';
 import type { Feature } from '../../runtime/feature.ts';
 import type { Shared } from '../../runtime/shared.ts';
-import type { Run, Step } from '../../runtime/steps.ts';
+import { recordDeeds } from './deeds.ts';
+import { installGateBalance, promptTokensOf } from './gate-balance.ts';
+import { durationsOf, type Reading, watchSteps } from './reading.ts';
+import { installRecorder } from './recorder.ts';
+import { NO_SAVINGS, savingsOf } from './savings.ts';
+import { timeSpent } from './time-spent.ts';
 
 const STEPS_KEPT = 200;
 
 export interface AgentTotals {
+  /** Against stock dsh and after our own costs, so it can be negative. It includes the agent's subagents. */
+  savedMs: number;
   hiddenMs: number;
   /** The newest steps of the last turn. */
   lastTurn: (StepMetrics & { lostPrefix: boolean })[];
@@ -20,25 +26,60 @@ export interface AgentTotals {
 }
 
 type Measured = Agent & { lastStepMetrics?: StepMetrics };
-type Reading = Pick<StepMetrics, 'llmDurationMs' | 'ttftMs' | 'attempts' | 'toolCallCount' | 'usage'> & {
-  start: number;
-  firstCallAt?: number;
-  lastResultAt?: number;
-};
 
-export function installMetrics(feature: Feature, { effects, stepOf }: Shared): (agent: Agent) => AgentTotals {
-  const readings = new WeakMap<Agent, Reading>();
+export function installMetrics(feature: Feature, shared: Shared): (agent: Agent) => AgentTotals {
+  const { ctx } = feature;
+  const { effects } = shared;
   const totals = new Map<Measured, AgentTotals>();
   const totalsOf = (agent: Agent): AgentTotals =>
-    totals.get(agent) ?? { hiddenMs: 0, lastTurn: [], serialMs: new Map(), promptTokens: 0 };
+    totals.get(agent) ?? { savedMs: 0, hiddenMs: 0, lastTurn: [], serialMs: new Map(), promptTokens: 0 };
+  const record = installRecorder(feature);
+  const gateBalanceOf = installGateBalance(feature, shared);
+  const readings = watchSteps(feature, shared.stepOf, closeStep);
+  recordDeeds(feature, shared.tallies, readings, record);
 
-  const publish = (agent: Measured, step: Step, reading: Reading) => {
-    const metrics = summarize(step, reading);
+  function closeStep(agent: Agent, reading: Reading) {
+    const { step, attempt, firstCallAt, guessed } = reading;
+    const durations = durationsOf(reading);
+    // The user would have stopped stock dsh at the same moment.
+    const isStopped = attempt?.request.signal?.aborted;
+    const savings = isStopped || firstCallAt === undefined ? NO_SAVINGS : savingsOf(step, firstCallAt, guessed);
+    const gate = isStopped ? {} : gateBalanceOf(agent, reading, durations.totalDurationMs);
+    const connectionMs = isStopped || gate.findSteps ? 0 : reading.connectionSavedMs;
+    const spent = timeSpent(agent, reading, durations.overheadMs, effects);
+    const counts = perSibling(agent, { ...spent.totals, ...savings, ...gate, connectionMs });
+    record({ ...spent, totals: { ...counts, steps: 1, promptTokens: attempt ? promptTokensOf(attempt) : 0 } });
+
+    const hiddenByRunAheadMs = savings.earlyStartMs + savings.guessMs;
+    const metrics = { ...durations, hiddenByOverlapMs: savings.overlapMs, hiddenByRunAheadMs };
+    addToTotals(agent, reading, metrics);
+    for (let owner: Agent | undefined = agent; owner; owner = parentOf(owner)) {
+      const total = totals.get(owner) ?? totalsOf(owner);
+      total.savedMs += netSavedMs(counts);
+      totals.set(owner, total);
+    }
+    publish(agent, metrics);
+  }
+
+  function parentOf({ session: { header } }: Agent): Agent | undefined {
+    return header.origin === 'subagent' ? ctx.agents.get(header.parentSession ?? '') : undefined;
+  }
+
+  /** Subagents that run side by side share one stretch of their parent's time. */
+  function perSibling(agent: Agent, counts: Counts<Total>): Counts<Total> {
+    const parent = parentOf(agent);
+    if (!parent) return counts;
+    const running = 1 + [...readings.keys()].filter((other) => parentOf(other) === parent).length;
+    return Object.fromEntries(
+      Object.entries(counts).map(([key, amount]) => [key, key.endsWith('Ms') ? amount / running : amount]),
+    );
+  }
+
+  function addToTotals(agent: Agent, { step, attempt }: Reading, metrics: StepMetrics) {
     const total = totalsOf(agent);
     totals.set(agent, total);
-    const { inputTokens = 0, cacheReadTokens } = metrics.usage ?? {};
-    const lostPrefix = cacheReadTokens !== undefined && cacheReadTokens < total.promptTokens / 2;
-    if (metrics.usage) total.promptTokens = inputTokens + (cacheReadTokens ?? 0);
+    const lostPrefix = (metrics.usage?.cacheReadTokens ?? total.promptTokens) < total.promptTokens / 2;
+    if (attempt?.usage) total.promptTokens = promptTokensOf(attempt);
     if (total.lastTurn[0]?.turn !== metrics.turn) total.lastTurn = [];
     if (total.lastTurn.push({ ...metrics, lostPrefix }) > STEPS_KEPT) total.lastTurn.shift();
     total.hiddenMs += metrics.hiddenByOverlapMs + metrics.hiddenByRunAheadMs;
@@ -46,62 +87,16 @@ export function installMetrics(feature: Feature, { effects, stepOf }: Shared): (
     for (const { name, start, end = start } of unlisted.length > 1 ? unlisted : []) {
       total.serialMs.set(name, (total.serialMs.get(name) ?? 0) + end - start);
     }
+  }
+
+  function publish(agent: Measured, metrics: StepMetrics) {
     agent.lastStepMetrics = metrics;
     try {
-      feature.ctx.emit('agent/step-metrics', { ...metrics, agent, metrics });
+      ctx.emit('agent/step-metrics', { ...metrics, agent, metrics });
     } catch {
       // Someone else's listener is no fault of ours.
     }
-  };
-
-  feature.onSession(['step/start'], (agent) => {
-    const step = stepOf(agent);
-    const zero = { llmDurationMs: 0, attempts: 0, toolCallCount: 0, ttftMs: undefined, usage: undefined };
-    const reading = { ...zero, start: performance.now() };
-    readings.set(agent, reading);
-    step?.atEnd(feature.guard(() => publish(agent, step, reading)));
-  });
-
-  feature.watchResponses('outer', (agent) => {
-    const reading = stepOf(agent) && readings.get(agent);
-    if (!reading) return undefined;
-    const requestedAt = performance.now();
-    reading.attempts++;
-    reading.ttftMs = undefined;
-    return {
-      chunk(chunk) {
-        if (chunk.type === 'usage') reading.usage = chunk.usage;
-        else if (chunk.type !== 'finish') reading.ttftMs ??= performance.now() - requestedAt;
-        return undefined;
-      },
-      close() {
-        reading.llmDurationMs += performance.now() - requestedAt;
-      },
-    };
-  });
-
-  feature.onSession(['tool/call'], (agent) => {
-    const reading = readings.get(agent);
-    if (!reading) return;
-    reading.toolCallCount++;
-    reading.firstCallAt ??= performance.now();
-  });
-
-  feature.onSession(['tool/result'], (agent) => {
-    const reading = readings.get(agent);
-    if (reading) reading.lastResultAt = performance.now();
-  });
-
-  // Inside run-ahead and the pool, so it sees only bodies that the loop really waits for.
-  feature.around('tools/execute', 'outer', (exec, next) => {
-    const step = stepOf(exec.agent);
-    if (!step || isEarlyCall(exec) || exec.name === GATE_TOOL || exec.name === CODE_TOOL) return next();
-    const run: Run = { callId: exec.callId, name: exec.name, start: performance.now() };
-    step.runs.push(run);
-    return next().finally(() => {
-      run.end = performance.now();
-    });
-  });
+  }
 
   feature.on('agent/disposed', ({ agent }) => void totals.delete(agent));
   feature.onStop(() => {
@@ -109,54 +104,4 @@ export function installMetrics(feature: Feature, { effects, stepOf }: Shared): (
   });
 
   return totalsOf;
-}
-
-function summarize({ turn, step, runs, widened }: Step, reading: Reading): StepMetrics {
-  const { start, firstCallAt = 0, lastResultAt = firstCallAt, ...counts } = reading;
-  const totalDurationMs = performance.now() - start;
-  const toolsDurationMs = lastResultAt - firstCallAt;
-  const overheadMs = Math.max(0, totalDurationMs - counts.llmDurationMs - toolsDurationMs);
-  return {
-    turn,
-    step,
-    totalDurationMs,
-    toolsDurationMs,
-    overheadMs,
-    ...counts,
-    ...hiddenTime(runs, widened, firstCallAt),
-  };
-}
-
-/** Stock would have run each widened call alone, and the others as they ran here. */
-export function hiddenTime(runs: readonly Run[], widened: ReadonlySet<string>, batchStart: number) {
-  const spans = runs.map(({ callId, start, end = start }) => {
-    const from = Math.max(start, batchStart);
-    return { from, waited: Math.max(0, end - from), took: end - start, isWidened: widened.has(callId) };
-  });
-  const serial = spans.filter((span) => span.isWidened);
-  const others = spans.filter((span) => !span.isWidened);
-  const othersAhead = others.filter((span) => span.took > span.waited);
-  const longest = (times: number[]) => times.reduce((most, time) => Math.max(most, time), 0);
-  return {
-    hiddenByOverlapMs: Math.max(0, sum(serial.map((span) => span.waited)) + covered(others) - covered(spans)),
-    hiddenByRunAheadMs:
-      sum(serial.map((span) => span.took - span.waited)) +
-      longest(othersAhead.map((span) => span.took)) -
-      longest(othersAhead.map((span) => span.waited)),
-  };
-}
-
-/** The time during which at least one of the spans was being waited for. */
-function covered(spans: readonly { from: number; waited: number }[]): number {
-  let total = 0;
-  let reached = 0;
-  for (const { from, waited } of spans.toSorted((a, b) => a.from - b.from)) {
-    total += Math.max(0, from + waited - Math.max(from, reached));
-    reached = Math.max(reached, from + waited);
-  }
-  return total;
-}
-
-function sum(times: readonly number[]): number {
-  return times.reduce((total, time) => total + time, 0);
 }
