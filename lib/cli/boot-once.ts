@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { OneShot, OneShotAnswer } from '../plugin/command/one-shot.ts';
 import { readText } from '../state/files.ts';
+import { language } from './language.ts';
 import { composedRows, failureOf, type Profile, runDsh } from './profile.ts';
 
 /** Rows that would start a task. */
@@ -23,7 +24,7 @@ export function bootOnce(profile: Profile, command: OneShot['command'], words: s
     const plugin = JSON.stringify(new URL('./plugin.js', import.meta.url));
     writeFileSync(entry, `export { runOneShot as apply, inject } from ${plugin};`);
     const prefix = `dsh plugin --profile ${profile.name} exec dsh-slipstream`;
-    const config: OneShot = { command, words, prefix, answerPath };
+    const config: OneShot = { command, words, prefix, language, answerPath };
     const silenced = SILENCED_ROWS.filter((id) => rows.has(id)).map((id) => ({ id, disabled: true }));
     const added = { id: 'slipstream-one-shot', name: pathToFileURL(entry).href, config };
     writeFileSync(overlay, JSON.stringify([...silenced, { insert: [added] }]));

@@ -1,4 +1,42 @@
-/** The language of the command line. */
-import { type Say, sayIn } from '../rules/language.ts';
+/** The language of the command line: the profile's `language`, else dsh's `locale.preference`, else the system's. */
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { type Language, languageFor, type Say, sayIn } from '../rules/language.ts';
+import { dshHome, readText } from '../state/files.ts';
 
-export const say: Say = sayIn(Intl.DateTimeFormat().resolvedOptions().locale.startsWith('zh') ? 'zh' : 'en');
+export const language: Language = languageFor(configuredLocale());
+export const say: Say = sayIn(language);
+
+/** Asking dsh would take a second, so the files are only searched for the plain spelling of the two settings. */
+function configuredLocale(): string | undefined {
+  try {
+    const patches = [profileFolder(), dshHome()].map((folder) => withoutComments(join(folder, 'cordis.patch.yml')));
+    const rows = patches.flatMap((patch) => patch.split(/\bid['"]?\s*:\s*['"]?/));
+    const inRow = (id: string, key: string) =>
+      rows.flatMap((row) => (/^[\w-]+/.exec(row)?.[0] === id && valueIn(row, key)) || []).at(-1);
+    const own = inRow('slipstream', 'language');
+    if (own && own !== 'auto') return own;
+    const section = /^['"]?locale\b.*(\r?\n(?!\S).*)*/m.exec(withoutComments(join(dshHome(), 'settings.yaml')));
+    return valueIn(section?.[0] ?? '', 'preference') ?? inRow('locale', 'preference');
+  } catch {
+    // A command that needs the unreadable file will say so itself.
+    return undefined;
+  }
+}
+
+function profileFolder(): string {
+  const root = join(dshHome(), 'profiles');
+  const { profile } = parseArgs({ options: { profile: { type: 'string' } }, strict: false }).values;
+  if (typeof profile === 'string') return join(root, profile);
+  const names = existsSync(root) ? readdirSync(root).filter((name) => name !== 'node_modules') : [];
+  return names.length === 1 ? join(root, ...names) : process.cwd();
+}
+
+function withoutComments(path: string): string {
+  return (readText(path) ?? '').replace(/(^|\s)#.*/g, '$1');
+}
+
+function valueIn(yaml: string, key: string): string | undefined {
+  return new RegExp(`\\b${key}['"]?\\s*:\\s*['"]?([\\w-]+)`).exec(yaml)?.[1];
+}

@@ -13,3 +13,11 @@ export function sayIn(language: Language): Say {
 export function counted(amount: number, one: string, many = `${one}s`): string {
   return `${amount.toLocaleString('en-US')} ${amount === 1 ? one : many}`;
 }
+
+/** The language for a locale such as `zh-CN` or `zh_TW.UTF-8`. Without one, the system's. */
+export function languageFor(locale: string | undefined): Language {
+  const { LC_ALL, LC_MESSAGES, LANG } = process.env;
+  // Windows sets none of the variables. Intl comes last because loading it takes several milliseconds.
+  const chosen = locale || LC_ALL || LC_MESSAGES || LANG || new Intl.Collator().resolvedOptions().locale;
+  return /^zh/i.test(chosen) ? 'zh' : 'en';
+}

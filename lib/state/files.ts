@@ -11,8 +11,9 @@ export function dshHome(): string {
   return resolve(configured.replace(/^~(?=$|[/\\])/, homedir));
 }
 
+/** `doctor` sets the variable to a temporary copy, so that its trial run leaves nothing behind. */
 export function statePath(...segments: string[]): string {
-  return join(dshHome(), 'slipstream', ...segments);
+  return join(process.env.DSH_SLIPSTREAM_STATE_DIR || join(dshHome(), 'slipstream'), ...segments);
 }
 
 /** Readers see the old content or the new, never a part. A failed write leaves the old file and throws. */

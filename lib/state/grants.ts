@@ -1,39 +1,60 @@
-/** The file of tools that the user accepted after a scan. It holds names and hashes only. */
-
+/** The files of what the user trusted and untrusted. They hold names and hashes only. */
+import type { Grant } from '../rules/grants.ts';
 import { isRecord } from '../rules/values.ts';
-import { type Format, readState, statePath, writeState } from './files.ts';
+import { type Format, readState, statePath } from './files.ts';
+import { updateState } from './update.ts';
 
-export interface Grant {
+/** A server, or one of its tools, that must not overlap on the server's word. */
+export interface Untrusted {
   server: string;
-  /** A hash of the server's name and how it is reached. */
-  identity: string;
-  /** The name in dsh. */
-  tool: string;
-  /** A hash of the tool's description and parameters. */
-  definition: string;
-  /** Whether the server declared it read-only at the time. */
-  hinted: boolean;
-  guess: boolean;
+  /** The name in dsh. Absent for the whole server. */
+  tool?: string;
 }
 
-const FORMAT: Format<Grant[]> = {
+export interface Choices {
+  grants: Grant[];
+  untrusted: Untrusted[];
+}
+
+type Report = (line: string) => void;
+
+const listFormat = <Item>(isItem: (item: Record<string, unknown>) => boolean): Format<Item[]> => ({
   version: 1,
-  isValid: (data): data is Grant[] =>
-    Array.isArray(data) &&
-    data.every(
-      (grant) =>
-        isRecord(grant) &&
-        [grant.server, grant.identity, grant.tool, grant.definition].every((text) => typeof text === 'string') &&
-        typeof grant.guess === 'boolean',
-    ),
-};
+  isValid: (data): data is Item[] => Array.isArray(data) && data.every((item) => isRecord(item) && isItem(item)),
+});
+const GRANTS = listFormat<Grant>(
+  ({ server, identity, tool, definition, guess }) =>
+    [server, identity, tool, definition].every((text) => typeof text === 'string') && typeof guess === 'boolean',
+);
+const UNTRUSTED = listFormat<Untrusted>(
+  ({ server, tool = '' }) => typeof server === 'string' && typeof tool === 'string',
+);
 
 export const trustPath = () => statePath('trust.json');
+/** A file of its own, because a profile that still runs release 0.1.0 would set a newer trust.json aside. */
+export const untrustedPath = () => statePath('untrusted.json');
 
-export function readGrants(report: (line: string) => void): Grant[] {
-  return readState(trustPath(), FORMAT, report) ?? [];
+export function readGrants(report: Report): Grant[] {
+  return readState(trustPath(), GRANTS, report) ?? [];
 }
 
-export function writeGrants(grants: Grant[]): void {
-  writeState(trustPath(), FORMAT, grants);
+export function readUntrusted(report: Report): Untrusted[] {
+  return readState(untrustedPath(), UNTRUSTED, report) ?? [];
+}
+
+export function updateGrants(report: Report, change: (grants: Grant[]) => Grant[]): void {
+  updateState(trustPath(), GRANTS, report, (grants = []) => change(grants));
+}
+
+/** Changes both files while holding both locks. Throws if either cannot be read or written. */
+export function updateChoices(report: Report, change: (stored: Choices) => Choices): void {
+  updateGrants(report, (grants) => {
+    let changed = grants;
+    updateState(untrustedPath(), UNTRUSTED, report, (untrusted = []) => {
+      const choices = change({ grants, untrusted });
+      changed = choices.grants;
+      return choices.untrusted;
+    });
+    return changed;
+  });
 }

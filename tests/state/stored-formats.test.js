@@ -19,7 +19,7 @@ function stored(name, data) {
 
 test('grants, and the fingerprint that they were made with', async () => {
   const { readGrants } = await source('lib/state/grants.ts');
-  const { fingerprintOf } = await source('lib/plugin/runtime/trust.ts');
+  const { fingerprintOf } = await source('lib/plugin/runtime/hints.ts');
   const definition = 'dd3d7816de61db80e998c6d5f49e8091';
   const grants = stored('trust.json', [
     { server: 's', identity: HASH, tool: 'mcp__s__get', definition, hinted: true, guess: false },

@@ -1,15 +1,13 @@
-/** Finds settings that are valid but have no effect, for `/slipstream` and for `doctor`. */
+/** Finds settings and grants that have no effect, for `/slipstream` and for `doctor`. */
 import { groupTools, matchTools } from '../../../mod.ts';
-import { readGrants } from '../../state/grants.ts';
+import type { Say } from '../../rules/language.ts';
 import type { Config } from '../config.ts';
 import { groupsOf } from '../features/gate/groups.ts';
-import { mcpServers } from '../host/mcp-servers.ts';
-import type { Context, ToolSchema } from '../host/types.ts';
-import { warn } from '../runtime/feature.ts';
-import { holdingGrant } from '../runtime/trust.ts';
+import type { ToolSchema } from '../host/types.ts';
+import { lapsesIn, type Trust } from '../runtime/trust.ts';
 
 /** One line for each. */
-export function idleSettings(ctx: Context, config: Config, tools: readonly ToolSchema[]): string[] {
+export function idleSettings(config: Config, tools: readonly ToolSchema[], say: Say): string[] {
   const names = tools.map(({ name }) => name);
   const lists = {
     readOnly: config.readOnly,
@@ -20,25 +18,24 @@ export function idleSettings(ctx: Context, config: Config, tools: readonly ToolS
     patterns.flatMap((pattern) => {
       if (pattern.startsWith('!') || names.some(matchTools([pattern]))) return [];
       const fullName = names.find((name) => name.endsWith(`__${pattern}`));
-      return `${key}: "${pattern}" matches no tool${fullName ? `; its full name is ${fullName}` : ''}`;
+      const advice = fullName ? say(`; its full name is ${fullName}`, `；它的全名是 ${fullName}`) : '';
+      return say(`${key}: "${pattern}" matches no tool`, `${key}："${pattern}" 不匹配任何工具`) + advice;
     }),
   );
   if (config.gate && config.gate.parked !== 'auto') {
     const groups = groupTools(tools, groupsOf(config.gate));
     lines.push(
       ...config.gate.parked.flatMap((group) =>
-        groups.has(group) ? [] : `gate.parked: no tool is in group "${group}"`,
+        groups.has(group)
+          ? []
+          : say(`gate.parked: no tool is in group "${group}"`, `gate.parked：分组 "${group}" 中没有工具`),
       ),
     );
   }
-  const grants = readGrants((line) => warn(ctx, line));
-  const servers = mcpServers(ctx);
-  const lapsed = grants.filter((grant) => {
-    const tool = tools.find(({ name }) => name === grant.tool);
-    return tool && !holdingGrant(grants, servers, tool);
-  });
-  for (const server of new Set(lapsed.map((grant) => grant.server))) {
-    lines.push(`trust: ${server} or some of its tools have changed, so scan it again`);
-  }
   return lines;
+}
+
+/** One line for each server and reason. Changes no file. */
+export function lapsedGrants(trust: Trust, tools: readonly ToolSchema[], say: Say): string[] {
+  return lapsesIn(trust.survey(tools), say).map(({ line }) => line);
 }

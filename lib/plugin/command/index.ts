@@ -11,8 +11,8 @@ import { otherPolicy } from '../runtime/other-policy.ts';
 import type { Shared } from '../runtime/shared.ts';
 import type { Trust } from '../runtime/trust.ts';
 import { idleSettings } from './checkup.ts';
-import { createScanCommands } from './scan.ts';
 import { formatStatus } from './status.ts';
+import { createTrustCommands } from './trust.ts';
 
 const HINT =
   '[scan | trust SERVER [TOOL...] [guess] | untrust SERVER [TOOL...] | groups | park [GROUP...] | mount [GROUP...]]';
@@ -47,9 +47,9 @@ export function registerCommand(ctx: Context, handle: Handler): void {
   });
 }
 
-export function createHandler(ctx: Context, parts: Parts, { catalog, effects, tallies }: Shared): Handler {
+export function createHandler(ctx: Context, parts: Parts, { catalog, effects, say, tallies }: Shared): Handler {
   const { features, trust } = parts;
-  const scanning = createScanCommands(ctx, '/slipstream');
+  const scanning = createTrustCommands(ctx, trust, { say, prefix: '/slipstream' });
   const activeGate = () => (features.states.get('gate') ? undefined : parts.gate);
   const requireGate = () => {
     const gate = activeGate();
@@ -67,7 +67,7 @@ export function createHandler(ctx: Context, parts: Parts, { catalog, effects, ta
       gate: activeGate()?.status(agent),
       policy: otherPolicy(ctx, agent),
       mcpTools: mcpTools.map(({ name }) => ({ name, isListed: effects.isListed(agent, name) })),
-      idleSettings: idleSettings(ctx, parts.config, catalog.tools(agent)),
+      idleSettings: idleSettings(parts.config, catalog.tools(agent), say),
       prefetch: (await parts.prefetch?.report()) ?? [],
     });
   };
@@ -80,7 +80,7 @@ export function createHandler(ctx: Context, parts: Parts, { catalog, effects, ta
     ['mount', (agent, groups) => requireGate().move(agent, 'mount', groups)],
     ...Object.entries(scanning).map(([name, run]): [string, Handler] => [
       name,
-      (_agent, words) => run(words).finally(trust.refresh),
+      (agent, words) => run(words, catalog.tools(agent)),
     ]),
   ]);
 

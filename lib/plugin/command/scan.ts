@@ -1,178 +1,95 @@
-/** `scan`, `trust` and `untrust`: asks MCP servers what is read-only, and records what the user accepts. */
-import type { McpTool } from '../../../mod.ts';
-import { propose } from '../../rules/proposal.ts';
-import { nearestNames } from '../../rules/suggest.ts';
-import { messageOf } from '../../rules/values.ts';
-import { type Grant, readGrants, writeGrants } from '../../state/grants.ts';
-import { askForTools, type McpServer, mcpServers, publicName } from '../host/mcp-servers.ts';
-import type { Context } from '../host/types.ts';
-import { warn } from '../runtime/feature.ts';
-import { fingerprintOf } from '../runtime/trust.ts';
+/** `scan`: shows what each MCP server was heard to declare, and what could be trusted. It contacts no server. */
+import { counted, type Say } from '../../rules/language.ts';
+import { isProposed, type Objection, type Verdict } from '../../rules/proposal.ts';
+import { lapsesIn, type ServerStanding, type ToolStanding } from '../runtime/trust.ts';
+import { closedRow, listing, wrap } from './text.ts';
 
-const GUESS_NOTICE = 'A guess sends values from the conversation to this server before the model asks for them.';
+/** Who is told, and `prefix`, how they run our commands. */
+export interface Reader {
+  say: Say;
+  prefix: string;
+}
 
-/** Each resolves to text for the user, and rejects with a message for the user. */
-export type ScanCommands = Record<'scan' | 'trust' | 'untrust', (words: string[]) => Promise<string>>;
+export function scanReport(servers: readonly ServerStanding[], reader: Reader): string {
+  const { say, prefix } = reader;
+  if (!servers.length) return say('This profile has no MCP server.', '此配置没有 MCP 服务器。');
+  const tools = servers.flatMap((server) => server.tools);
+  const proposed = tools.filter(({ verdict }) => isProposed(verdict)).length;
+  const summary = say(
+    `${counted(servers.length, 'MCP server')}: ${counted(proposed, 'tool')} proposed as read-only`,
+    `${servers.length} 个 MCP 服务器：建议信任 ${proposed} 个只读工具`,
+  );
+  const [waiting, ...alsoWaiting] = servers.filter((server) => server.tools.some(awaitsTrust));
+  const command = waiting && `${prefix} trust ${alsoWaiting.length ? '--all' : waiting.name}`;
+  const next = command ? [say(`next: ${command}`, `下一步：${command}`)] : [];
+  return [closedRow([summary, ...next]), ...servers.flatMap((server) => serverLines(server, reader))].join('\n');
+}
 
-/** `prefix` is how the user runs us, for the hints. */
-export function createScanCommands(ctx: Context, prefix: string): ScanCommands {
-  // `trust` accepts the list that the user was shown, not a newer one.
-  const lastSeen = new Map<string, McpTool[]>();
-  const stopped = new AbortController();
-  ctx.effect(() => () => stopped.abort());
-  const storedGrants = () => readGrants((line) => warn(ctx, line));
+export function awaitsTrust({ verdict, grant, isUntrusted }: ToolStanding): boolean {
+  return isProposed(verdict) && !grant && !isUntrusted;
+}
 
-  const serverNamed = (name: string | undefined, usage: string): McpServer => {
-    if (!name) throw new Error(`Name a server: ${prefix} ${usage}`);
-    const servers = mcpServers(ctx);
-    const server = servers.find(({ row }) => row.serverName === name);
-    const names = servers.map(({ row }) => row.serverName);
-    if (!server) throw new Error(`Unknown MCP server "${name}". Nearest: ${nearestNames(name, names)}.`);
-    return server;
+/** Shows the tools that `likely` would accept, and then that word. */
+export function likelyLines({ name, tools }: ServerStanding, { say, prefix }: Reader): string[] {
+  const likely = tools.filter(({ verdict, grant }) => verdict === 'likely' && !grant);
+  if (!likely.length) return [];
+  const command = `${prefix} trust ${name} likely`;
+  return [
+    ...listing(say('not declared, but named like reads:', '未声明，但名称像读操作：'), likely),
+    say(`  if they all only read: ${command}`, `  若它们确实只读：${command}`),
+  ];
+}
+
+function serverLines(server: ServerStanding, reader: Reader): string[] {
+  const { say, prefix } = reader;
+  const { name, tools } = server;
+  const judged = (wanted: Verdict) => tools.filter(({ verdict }) => verdict === wanted);
+  const proposed = tools.filter(({ verdict }) => isProposed(verdict));
+  const trusted = tools.filter(({ grant }) => grant);
+  const objections: Record<Objection, string> = {
+    write: say('left out, the name suggests a write:', '未列入，名称像写操作：'),
+    order: say('left out, its result depends on when it runs:', '未列入，结果取决于运行时机：'),
+    browser: say('left out, the server drives a browser:', '未列入，该服务器操控浏览器：'),
+    thoughts: say('left out, the server keeps a train of thought:', '未列入，该服务器保存思考过程：'),
   };
+  const accept = `${prefix} trust ${name}`;
+  return [
+    ...wrap(heading(server, proposed.length, trusted.length, reader)),
+    ...listing(say('proposed, declared and named as reads:', '建议信任，声明和名称都是只读：'), judged('declared')),
+    ...listing(say('proposed, declared only:', '建议信任，仅有只读声明：'), judged('hinted')),
+    ...(proposed.some(({ grant }) => !grant) ? [say(`  to accept: ${accept}`, `  接受：${accept}`)] : []),
+    ...Object.entries(objections).flatMap(([objection, label]) => listing(label, judged(objection as Objection))),
+    ...likelyLines(server, reader),
+    ...listing(
+      say('trusted, though not proposed:', '未建议但已信任：'),
+      trusted.filter(({ verdict }) => !isProposed(verdict)),
+    ),
+    ...listing(
+      say('untrusted, so they run alone:', '已取消信任，单独运行：'),
+      judged('declared').filter(({ isUntrusted, grant }) => isUntrusted && !grant),
+    ),
+    ...lapsesIn([server], say).flatMap(({ line }) => wrap(`  ${line}`)),
+  ];
+}
 
-  const listOf = async (server: McpServer) => {
-    const tools = await askForTools(server.row, stopped.signal);
-    lastSeen.set(server.identity, tools);
-    return tools;
-  };
-
-  const scanOne = async (server: McpServer) => {
-    const { serverName } = server.row;
-    const tools = await listOf(server);
-    const current = new Map(tools.map((tool) => [publicName(serverName, tool.name), grantOf(server, tool, false)]));
-    const hasLapsed = (grant: Grant) => {
-      const now = current.get(grant.tool);
-      return (
-        grant.identity === server.identity && (now?.definition !== grant.definition || (grant.hinted && !now.hinted))
-      );
-    };
-    const grants = storedGrants();
-    const lapsed = grants.filter(hasLapsed);
-    if (lapsed.length) writeGrants(grants.filter((grant) => !hasLapsed(grant)));
-    const trusted = grants.flatMap((grant) =>
-      grant.identity === server.identity && !hasLapsed(grant) ? grant.tool : [],
+function heading({ name, tools, isHeard }: ServerStanding, proposed: number, trusted: number, reader: Reader): string {
+  const { say, prefix } = reader;
+  if (isHeard && tools.length) {
+    return say(
+      `${name}: ${proposed} of ${counted(tools.length, 'tool')} proposed as read-only, ${trusted} trusted`,
+      `${name}：${tools.length} 个工具中建议信任 ${proposed} 个，已信任 ${trusted} 个`,
     );
-    const { proposed, withheld, candidates } = propose(tools);
-    const trustedByName = tools.filter(
-      (tool) => trusted.includes(publicName(serverName, tool.name)) && !proposed.includes(tool),
+  }
+  if (!tools.length) {
+    const heard = isHeard ? '' : say('nothing was heard, and ', '未收到任何信息，');
+    return say(
+      `${name}: ${heard}dsh has no tools from it. Is it running?`,
+      `${name}：${heard}dsh 没有它的工具。它在运行吗？`,
     );
-    const reasons = [...new Set(withheld.map(({ reason }) => reason))];
-    const lines = [
-      `${serverName}: ${proposed.length} of ${tools.length} tools proposed as read-only, ${trusted.length} trusted`,
-      ...wrap('proposed:', shortNames(serverName, proposed)),
-      ...(proposed.length ? [`  to accept: ${prefix} trust ${serverName}`] : []),
-      ...reasons.flatMap((reason) =>
-        wrap(
-          `left out, ${reason}:`,
-          shortNames(
-            serverName,
-            withheld.flatMap((entry) => (entry.reason === reason ? entry.tool : [])),
-          ),
-        ),
-      ),
-      ...wrap('not declared, but named like reads:', shortNames(serverName, candidates)),
-      ...(candidates.length ? [`  to accept those that only read: ${prefix} trust ${serverName} TOOL...`] : []),
-      ...wrap('trusted by name:', shortNames(serverName, trustedByName)),
-      ...wrap('changed, so no longer trusted:', lapsed.map((grant) => grant.tool).join(' ')),
-    ];
-    return { proposed: proposed.length, lines };
-  };
-
-  return {
-    async scan(words) {
-      const servers = words.length ? words.map((name) => serverNamed(name, 'scan')) : mcpServers(ctx);
-      if (!servers.length) return 'This profile has no MCP server to scan.';
-      const reports = await Promise.all(
-        servers.map((server) =>
-          scanOne(server).catch((error) => ({
-            proposed: 0,
-            lines: [`${server.row.serverName}: could not be scanned: ${messageOf(error)}`],
-          })),
-        ),
-      );
-      const proposed = reports.reduce((count, report) => count + report.proposed, 0);
-      const headline = `Scanned ${servers.length} MCP server${servers.length > 1 ? 's' : ''}: ${proposed} tools proposed as read-only. No tool was called.`;
-      return [headline, ...reports.flatMap((report) => report.lines)].join('\n');
-    },
-
-    async trust([name, ...words]) {
-      const server = serverNamed(name, 'trust SERVER [TOOL...] [guess]');
-      const { serverName } = server.row;
-      const tools = lastSeen.get(server.identity) ?? (await listOf(server));
-      const guess = words.includes('guess');
-      const named = words
-        .filter((word) => word !== 'guess')
-        .map((word) => {
-          const spellings = (tool: McpTool) => [
-            tool.name,
-            shortName(serverName, tool),
-            publicName(serverName, tool.name),
-          ];
-          const tool = tools.find((candidate) => spellings(candidate).includes(word));
-          const names = tools.map((candidate) => shortName(serverName, candidate));
-          if (!tool) throw new Error(`${serverName} has no tool "${word}". Nearest: ${nearestNames(word, names)}.`);
-          return tool;
-        });
-      const accepted = named.length ? [...new Set(named)] : propose(tools).proposed;
-      if (!accepted.length) {
-        throw new Error(
-          `No tool of ${serverName} is proposed. Name those that only read: ${prefix} trust ${serverName} TOOL...`,
-        );
-      }
-      const added = accepted.map((tool) => grantOf(server, tool, guess));
-      const isReplaced = (grant: Grant) =>
-        grant.identity === server.identity && added.some(({ tool }) => tool === grant.tool);
-      writeGrants([...storedGrants().filter((grant) => !isReplaced(grant)), ...added]);
-      const declaredWriters = accepted.filter((tool) => tool.annotations?.readOnlyHint === false);
-      return [
-        ...(guess ? [GUESS_NOTICE] : []),
-        `Trusted ${added.length} of ${serverName}'s tools as read-only, guesses ${guess ? 'allowed' : 'not allowed'}. To undo: ${prefix} untrust ${serverName}`,
-        ...wrap('trusted:', shortNames(serverName, accepted)),
-        ...wrap('warning, the server says that these write:', shortNames(serverName, declaredWriters)),
-      ].join('\n');
-    },
-
-    async untrust([name, ...words]) {
-      const grants = storedGrants();
-      // Grants outlive their server's row, so the name need not be running.
-      const isKnown = name !== undefined && grants.some((grant) => grant.server === name);
-      const server = isKnown ? name : serverNamed(name, 'untrust SERVER [TOOL...]').row.serverName;
-      const own = grants.filter((grant) => grant.server === server);
-      const named = words.flatMap((word) => {
-        const matches = own.filter(({ tool }) => [word, publicName(server, word)].includes(tool));
-        if (!matches.length) throw new Error(`"${word}" is not a trusted tool of ${server}.`);
-        return matches;
-      });
-      const removed = new Set(words.length ? named : own);
-      writeGrants(grants.filter((grant) => !removed.has(grant)));
-      return `No longer trusting ${removed.size} of ${server}'s tools.`;
-    },
-  };
-}
-
-function grantOf({ row, identity }: McpServer, tool: McpTool, guess: boolean): Grant {
-  return {
-    server: row.serverName,
-    identity,
-    tool: publicName(row.serverName, tool.name),
-    definition: fingerprintOf(tool.description, tool.inputSchema),
-    hinted: tool.annotations?.readOnlyHint === true,
-    guess,
-  };
-}
-
-/** dsh's spelling, which is safe to print whatever the server sent. */
-function shortName(server: string, tool: McpTool): string {
-  return publicName(server, tool.name).slice(`mcp__${server}__`.length);
-}
-
-function shortNames(server: string, tools: McpTool[]): string {
-  return tools.map((tool) => shortName(server, tool)).join(' ');
-}
-
-/** Indented lines that fit the web UI's box. None if there are no names. */
-function wrap(label: string, names: string): string[] {
-  const lines = names ? (`${label} ${names}`.match(/\S.{0,90}(?= |$)|\S+/g) ?? []) : [];
-  return lines.map((line, index) => (index ? '    ' : '  ') + line);
+  }
+  const command = `${prefix} trust ${name} TOOL...`;
+  return say(
+    `${name}: nothing was heard of its ${counted(tools.length, 'tool')}, ${trusted} trusted. If it started before the plugin, restart dsh. Or name its reads: ${command}`,
+    `${name}：未收到其 ${tools.length} 个工具的声明，已信任 ${trusted} 个。 若它先于插件启动，请重启 dsh。 也可以指定只读工具：${command}`,
+  );
 }

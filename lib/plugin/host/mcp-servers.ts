@@ -1,17 +1,14 @@
-/** The MCP servers of the running profile, and how to ask one for its tools. No tool is ever called. */
+/** The MCP servers of the running profile, and which of them a process or a request belongs to. */
 import { createHash } from 'node:crypto';
-import { type McpTool, spawnBridge } from '../../../mod.ts';
-import { messageOf } from '../../rules/values.ts';
 import { digest } from '../../state/optional-files.ts';
-import { listOverHttp } from './mcp-http.ts';
 import type { Context } from './types.ts';
 import { runningPlugins } from './versions.ts';
 
-const TIMEOUT_MS = 20_000;
+/** Newer dsh fills these in when it connects, and keeps the row as it was written. */
+const TEMPLATE = /\$\{(?:env|credential):\w+\}/;
 
 export interface ServerRow {
   serverName: string;
-  transport?: string;
   command?: string;
   args?: string[];
   cwd?: string;
@@ -22,8 +19,15 @@ export interface ServerRow {
 
 export interface McpServer {
   row: ServerRow;
-  /** Leaves out the environment and headers, so that rotating a secret keeps the user's grants. */
+  /** A hash of the server's name and how it is reached. Rotating a secret in `env` or `headers` does not change it. */
   identity: string;
+}
+
+/** How a process was started. The folder and the environment are not known for one that started before us. */
+export interface Launch {
+  args: readonly string[];
+  cwd?: string;
+  env?: Record<string, string>;
 }
 
 export function mcpServers(ctx: Context): McpServer[] {
@@ -35,52 +39,64 @@ export function mcpServers(ctx: Context): McpServer[] {
   return servers.toSorted((a, b) => (a.row.serverName < b.row.serverName ? -1 : 1));
 }
 
-/** Rejects with a message that holds none of the row's secrets. */
-export async function askForTools(row: ServerRow, signal: AbortSignal): Promise<McpTool[]> {
-  try {
-    const deadline = AbortSignal.any([signal, AbortSignal.timeout(2 * TIMEOUT_MS)]);
-    const tools = await (row.url ? listOverHttp(row.url, row.headers ?? {}, deadline) : listOverStdio(row, deadline));
-    if (!tools.every((tool) => typeof tool?.name === 'string')) throw new Error('its tool list is malformed');
-    return tools;
-  } catch (error) {
-    const cause = error instanceof Error && error.cause ? `: ${messageOf(error.cause)}` : '';
-    throw new Error(withoutSecrets(messageOf(error) + cause, row));
-  }
-}
-
-async function listOverStdio({ command = '', args, cwd, env }: ServerRow, signal: AbortSignal): Promise<McpTool[]> {
-  const timeouts = { initTimeoutMs: TIMEOUT_MS, callTimeoutMs: TIMEOUT_MS };
-  const bridge = spawnBridge({
-    ...launcherFor(command, args ?? [], process.platform),
-    cwd: cwd || undefined,
-    env,
-    ...timeouts,
+/** The servers whose row starts this process. There are several if their rows cannot be told apart. */
+export function serversLaunchedAs(servers: readonly McpServer[], { args, cwd, env }: Launch): McpServer[] {
+  // On Windows a script such as npx.cmd runs through cmd.exe, with its words quoted and escaped.
+  const plainLine = (words: readonly string[]) =>
+    words
+      .join(' ')
+      .replace(/^.*?cmd\.exe \/d \/s \/c /i, '')
+      .replace(/[\^"\\/]/g, '');
+  const line = plainLine(args);
+  return closest(servers, (row) => {
+    if (!row.command) return undefined;
+    const pairs: Comparison[] = [[plainLine([row.command, ...(row.args ?? [])]), line]];
+    if (!env) return pairs;
+    const variables = Object.entries(row.env ?? {}).map(([name, value]): Comparison => [value, env[name]]);
+    return [...pairs, [row.cwd ?? '', cwd ?? ''], ...variables];
   });
-  signal.addEventListener('abort', bridge.close, { once: true });
-  try {
-    return await bridge.listTools();
-  } finally {
-    signal.removeEventListener('abort', bridge.close);
-    await bridge.close();
-  }
 }
 
-/** On Windows `npx` and its like are scripts that only cmd starts. Words that cmd would interpret never go through it. */
-export function launcherFor(command: string, args: string[], platform: string): { command: string; args: string[] } {
-  const isScript = platform === 'win32' && /^[\w-]+(\.cmd|\.bat)?$/i.test(command);
-  const isPlain = !/[&|<>^%!"()\r\n]/.test(args.join(''));
-  return isScript && isPlain ? { command: 'cmd.exe', args: ['/d', '/c', command, ...args] } : { command, args };
+/** The servers whose row sends requests with this address and these headers. */
+export function serversAt(servers: readonly McpServer[], url: string, headers: Headers): McpServer[] {
+  const plainUrl = (text: string) =>
+    (URL.canParse(text) && !TEMPLATE.test(text) ? new URL(text).href : text).replace(/\/(?=$|\?)/, '');
+  const atUrl = ({ url: written }: ServerRow): Comparison[] | undefined =>
+    written ? [[plainUrl(written), plainUrl(url)]] : undefined;
+  const candidates = closest(servers, atUrl);
+  // The client may replace a header, so headers only choose between servers at one address.
+  const byHeaders = closest(candidates, (row) =>
+    Object.entries(row.headers ?? {}).map(([name, value]) => [value.trim(), headers.get(name) ?? undefined]),
+  );
+  return byHeaders.length ? byHeaders : candidates;
 }
 
-/** A server may print a secret in any encoding, so nothing that it wrote to stderr is passed on. */
-export function withoutSecrets(message: string, row: ServerRow): string {
-  const values = [...Object.values({ ...row.env, ...row.headers }), ...(row.args ?? []), row.url ?? ''];
-  const secrets = values.flatMap((value) => [value, ...value.split(/[\s=&?]/)]).filter((value) => value.length > 3);
-  const [firstLine = ''] = message.split('\n');
-  return secrets
-    .toSorted((a, b) => b.length - a.length)
-    .reduce((text, secret) => text.replaceAll(secret, '***'), firstLine)
-    .slice(0, 200);
+/** Whether a request may be for an MCP server. dsh's client follows redirects within a host by itself. */
+export function isMcpUrl(ctx: Context, url: string): boolean {
+  const hostOf = (text: string) => (URL.canParse(text) ? new URL(text).host : text);
+  return mcpServers(ctx).some(({ row }) => {
+    const written = row.url && TEMPLATE.test(row.url) ? /^(?:https?:\/\/)?([^/?]*)/.exec(row.url)?.[1] : undefined;
+    return written ? fits(written, hostOf(url)) : row.url && hostOf(row.url) === hostOf(url);
+  });
+}
+
+type Comparison = [written: string, actual: string | undefined];
+
+/** Of the servers that fit in every comparison, those whose row spells out the most. */
+function closest(servers: readonly McpServer[], compare: (row: ServerRow) => Comparison[] | undefined): McpServer[] {
+  const scores = servers.map(({ row }) => {
+    const pairs = compare(row);
+    if (!pairs?.every(([written, actual]) => fits(written, actual))) return -1;
+    return pairs.reduce((score, [written]) => score + 1 + written.split(TEMPLATE).join('').length, 0);
+  });
+  const best = Math.max(0, ...scores);
+  return servers.filter((_server, index) => scores[index] === best);
+}
+
+function fits(written: string, actual: string | undefined): boolean {
+  if (actual === undefined || !TEMPLATE.test(written)) return written === actual;
+  const pieces = written.split(TEMPLATE).map((piece) => piece.replace(/\W/g, '\\$&'));
+  return new RegExp(`^${pieces.join('.*')}$`, 's').test(actual);
 }
 
 /** The name that dsh gives a server's tool. */

@@ -1,5 +1,5 @@
 /** Picks the one action that would have gained most in the period, leaving out what the user has done since. */
-import type { Grant } from '../../../state/grants.ts';
+import type { Grant } from '../../../rules/grants.ts';
 import type { Counts, Figures, ToolCount } from '../../../state/ledger.ts';
 
 /** `gainMs` is an estimate for `trust` and `mount`, and an upper bound for `guess`. */

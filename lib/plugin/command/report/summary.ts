@@ -1,5 +1,5 @@
 /** Adds up the ledger's days. The result is what `--json` prints, and all that the text and the page show. */
-import type { Grant } from '../../../state/grants.ts';
+import type { Grant } from '../../../rules/grants.ts';
 import { COSTS, type Counts, combine, type Figures, GAINS, netSavedMs, SPENT } from '../../../state/ledger.ts';
 import { type Advice, adviceFor } from './advice.ts';
 
