@@ -30,7 +30,7 @@ const HOSTS = {
   'pi-ai': { config: TRUSTED, piAi: true },
   'newer dsh, simulated': { config: TRUSTED, strict: true },
 };
-const TURNS_PER_NEIGHBOUR = 3;
+const TURNS_PER_NEIGHBOUR = 5;
 
 /** Plugins, which are sent to the host as text. The background job is part of the turn instead. */
 const NEIGHBOURS = {
@@ -106,7 +106,6 @@ const anyCall = fc.oneof(
   key.map((name) => call('mcp__twin__get', { key: name })),
   key.map((name) => call('mcp__twin__read', { key: name })),
   fc.tuple(key, word).map(([name, value]) => call('mcp__twin__update_note', { key: name, value })),
-  word.map((text) => call('mcp__fussy__search', { key: text })),
   path.map((file) => call('mcp__fs__read_text_file', { path: `CWD/${file}` })),
   fc
     .tuple(path, word)
@@ -157,7 +156,16 @@ async function play(dsh, neighbour, sample) {
   };
 }
 
-const batches = fc.array(fc.array(anyCall, { minLength: 3, maxLength: 9 }), { minLength: 2, maxLength: 3 });
+/** Neighbours that chance would seldom bring together. */
+const tellingPair = fc.oneof(
+  fc.tuple(word, word).map((keys) => keys.map((text) => call('mcp__fussy__search', { key: text }))),
+  word.map((text) => [write('sub/c.txt', `${text} END\n`), read('b.txt')]),
+  word.map((text) => ['a.txt', 'b.txt'].map((file) => edit(file, 'END', `${text} END`))),
+);
+const batch = fc
+  .array(fc.oneof({ arbitrary: anyCall, weight: 4 }, tellingPair), { minLength: 3, maxLength: 8 })
+  .map((calls) => calls.flat());
+const batches = fc.array(batch, { minLength: 2, maxLength: 3 });
 const seed = Number(process.env.SLIPSTREAM_TEST_SEED ?? 2027);
 const numRuns = Object.keys(HOSTS).length * Object.keys(NEIGHBOURS).length * TURNS_PER_NEIGHBOUR;
 const samples = fc.sample(batches, { seed, numRuns });
