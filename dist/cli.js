@@ -387,23 +387,25 @@ i{display:inline-block;width:10px;height:10px;margin-right:8px;border-radius:3px
 .gain{color:var(--gain)}.cost,.retriesMs{color:var(--cost)}.firstTokenMs{color:var(--sky)}.generationMs{color:var(--blue)}
 .toolsMs{color:var(--amber)}.otherMs{color:var(--grey)}
 @media(max-width:720px){main{padding:20px 12px;gap:12px}.half,.tile{grid-column:1/-1}section{padding:14px}
-.tile strong{font-size:28px}.meter{width:22%}th+*,td+*{padding-left:10px}.tools .meter{display:none}.tools{font-size:13px}.tools code{font-size:12px}}
+h1{font-size:20px}.tile strong{font-size:28px}.meter{width:22%}th+*,td+*{padding-left:10px}.tools .meter{display:none}
+.tools table{font-size:13px}.tools tr{display:flex;flex-wrap:wrap;padding:5px 0}.tools tr>*{flex:1;padding:1px 0}
+.tools tr>:first-child{flex:100%}.tools tr>:nth-child(3){flex:1.6}.tools thead tr>:first-child{display:none}}
 `;var spentMs=({spent})=>sum(Object.values(spent)),partsOf=times=>Object.entries(times);function createWording(say2,prefix){let locale=say2("en-US","zh-CN"),[hour,minute,second]=[say2("h","小时"),say2(
-"min","分"),say2("s","秒")],labels={firstTokenMs:say2("first token","等待首个 token"),generationMs:say2("generation","生成"),toolsMs:say2("tools","工具"),retriesMs:say2("retries","重试"),otherMs:say2(
-"dsh itself","dsh 自身"),overlapMs:say2("overlap","并行"),earlyStartMs:say2("early starts","提前启动"),guessMs:say2("guesses","预取"),connectionMs:say2("connection","连接"),findMs:say2("fi\
-nd requests","find 请求"),longerCallsMs:say2("longer tool_gate calls","更长的 tool_gate 调用"),rerunsMs:say2("reruns","重发")};function duration(ms){if(ms<0)return`−${duration(-ms)}`;let seconds=Math.
-round(ms/1e3),minutes=Math.round(ms/6e4),both=(amount,large,small)=>`${Math.floor(amount/60)} ${large}${amount%60?` ${amount%60} ${small}`:""}`;return seconds>=3600?both(minutes,hour,minute):seconds>=
-60?both(seconds,minute,second):ms&&ms<100?`${Math.round(ms)} ${say2("ms","毫秒")}`:`${Number((ms/1e3).toFixed(1))} ${second}`}let toolName=name=>name===OTHER_NAMES?say2("(others)","（其他）"):name.
-replace(new RegExp("\\p{C}","gu"),"�");function advice2(chosen){if(chosen.action==="stop-guessing"){let{wasted}=chosen;return{action:`prefetch.tools: [${JSON.stringify(`!${toolName(chosen.tool)}`)}]`,
-why:say2(`This setting would have spared its server ${counted2(wasted,"wasted guess","wasted guesses")}.`,`这项设置可让服务器少收到 ${wasted} 次无用的预取。`)}}let gain=duration(chosen.
-gainMs);if(chosen.action==="mount")return{action:"/slipstream mount GROUP",why:say2(`Showing the parked tools that you use would have saved about ${gain}, for more tokens.`,`直接显示常用的已收起工具约可节省 ${gain}\
-，但会多用 token。`)};let action=`${prefix} trust ${chosen.server}`;return chosen.action==="trust"?{action,why:say2(`Starting its lookups while the model writes would have saved about ${gain}.`,
-`在模型输出时就启动它的查询，约可再节省 ${gain}。`)}:{action:`${action} guess`,why:say2(`Guessing its lookups could have saved up to ${gain}, but also sends calls that go unused.`,
-`预取它的查询最多可节省 ${gain}，但也会发出用不上的调用。`)}}return{say:say2,locale,labels,duration,toolName,advice:advice2,count:new Intl.NumberFormat(locale).format,roughly:new Intl.
-NumberFormat(locale,{notation:"compact",maximumSignificantDigits:3}).format,percent:(part,whole)=>`${Math.round(100*part/(whole||1))}%`,turns:amount=>say2(counted2(amount,"turn"),`${amount} 轮`),steps:amount=>say2(
-counted2(amount,"step"),`${amount} 步`),toolColumns:[say2("Tool","工具"),say2("Calls","调用"),say2("Waited","等待"),say2("Hits","命中"),say2("Wasted","浪费")],nothingYet:({since})=>say2(`No\
-thing recorded since ${since}. Figures appear after a turn with the plugin on.`,`${since} 以来没有记录。启用插件并完成一轮对话后即有数据。`),noAdvice:say2("No change would have\
- saved a second or more.","没有哪项改动能再节省一秒以上。")}}var TOOLS_SHOWN=15;function reportPage(report2,wording){let{say:say2,locale}=wording,title=say2("What Slipstream did for you","Slipstream 为你做了什么"),period=[`${report2.since} – ${report2.until}`,
+"min","分"),say2("s","秒")],compact=new Intl.NumberFormat(locale,{notation:"compact",maximumSignificantDigits:3}),labels={firstTokenMs:say2("first token","等待首个 token"),generationMs:say2("gen\
+eration","生成"),toolsMs:say2("tools","工具"),retriesMs:say2("retries","重试"),otherMs:say2("dsh itself","dsh 自身"),overlapMs:say2("overlap","并行"),earlyStartMs:say2("early starts","提前启动"),
+guessMs:say2("guesses","预取"),connectionMs:say2("connection","连接"),findMs:say2("find requests","find 请求"),longerCallsMs:say2("longer tool_gate calls","更长的 tool_gate 调用"),rerunsMs:say2(
+"reruns","重发")};function duration(ms){if(ms<0)return`−${duration(-ms)}`;let seconds=Math.round(ms/1e3),minutes=Math.round(ms/6e4),both=(amount,large,small)=>`${Math.floor(amount/60)} ${large}${amount%
+60?` ${amount%60} ${small}`:""}`;return seconds>=3600?both(minutes,hour,minute):seconds>=60?both(seconds,minute,second):ms&&ms<100?`${Math.round(ms)} ${say2("ms","毫秒")}`:`${Number((ms/1e3).toFixed(
+1))} ${second}`}let toolName=name=>name===OTHER_NAMES?say2("(others)","（其他）"):name.replace(new RegExp("\\p{C}","gu"),"�");function advice2(chosen){if(chosen.action==="stop-guessing"){let{wasted}=chosen;
+return{action:`prefetch.tools: [${JSON.stringify(`!${toolName(chosen.tool)}`)}]`,why:say2(`This setting would have spared its server ${counted2(wasted,"wasted guess","wasted guesses")}.`,`这项设置可让服务器少收到\
+ ${wasted} 次无用的预取。`)}}let gain=duration(chosen.gainMs);if(chosen.action==="mount")return{action:`/slipstream mount ${chosen.server}`,why:say2(`Showing its tools in the chats that use the\
+m would have saved about ${gain}, for more tokens.`,`在用到它的对话中直接显示其工具，约可节省 ${gain}，但会多用 token。`)};let action=`${prefix} trust ${chosen.server}`;return chosen.
+action==="trust"?{action,why:say2(`Starting its lookups while the model writes would have saved about ${gain}.`,`在模型输出时就启动它的查询，约可再节省 ${gain}。`)}:{action:`${action}\
+ guess`,why:say2(`Guessing its lookups could have saved up to ${gain}, but also sends calls that go unused.`,`预取它的查询最多可节省 ${gain}，但也会发出用不上的调用。`)}}return{
+say:say2,locale,labels,duration,toolName,advice:advice2,count:new Intl.NumberFormat(locale).format,roughly:amount=>compact.format(amount).replace("-","−"),percent:(part,whole)=>`${Math.round(100*part/
+(whole||1))}%`,turns:amount=>say2(counted2(amount,"turn"),`${amount} 轮`),steps:amount=>say2(counted2(amount,"step"),`${amount} 步`),toolColumns:[say2("Tool","工具"),say2("Calls","调用"),say2("W\
+aited","等待"),say2("Hits","命中"),say2("Wasted","浪费")],nothingYet:({since})=>say2(`Nothing recorded since ${since}. Figures appear after a turn with the plugin on.`,`${since} 以来没有记录。启用插件并完成一轮\
+对话后即有数据。`),noAdvice:say2("No change would have saved a second or more.","没有哪项改动能再节省一秒以上。")}}var TOOLS_SHOWN=15;function reportPage(report2,wording){let{say:say2,locale}=wording,title=say2("What Slipstream did for you","Slipstream 为你做了什么"),period=[`${report2.since} – ${report2.until}`,
 wording.turns(report2.turns),wording.steps(report2.steps)],sections=report2.steps?[tiles,advice,overTime,timeSpent,balance,repairs,tokens,tools,method]:[()=>html`<section><p>${wording.nothingYet(report2)}</p></section>`];
 return html`<!doctype html>
 <html lang="${locale}">
@@ -448,17 +450,19 @@ tools.length-shown.length,notes=[hasGuesses?say2("Hits and waste count calls mad
 left)} 个工具，见 report --json。`):""],table=html`<table>${head(columns)}<tbody>${rows}</tbody></table>${note(notes.join(""))}`;return card("tools",say2("Tools, by time waited","各工具的等待时间"),
 table)},method=(_report,{say:say2})=>html`<footer>${say2("Time saved is an estimate of what stock dsh would have waited on top, less what the plugin itself cost. A stopped step, a server that queues a\
 nd a result that nobody used save nothing. The ledger holds counts, times and tool names, and no conversation text.","节省的时间是估算值：原版 dsh 需要多等的时间，减去插件自身的代价。被停止的步骤、排队处理的服务器和无人使用的结果都不计入节省。记录中只有次数、时间和工具名，没有\
-对话内容。")}</footer>`;var SERVER=/^mcp__(\w[\w-]*?)__/;function adviceFor({totals,tools:tools2},grants){let grantOf=new Map(grants.map(grant=>[grant.tool,grant])),byServer=(action,gainOf)=>{let gains=new Map;for(let[name,counts]of tools2){
-let server=SERVER.exec(name)?.[1];server&&gains.set(server,(gains.get(server)??0)+gainOf(counts,grantOf.get(name)))}return[...gains].map(([server,gainMs])=>({action,server,gainMs}))},best=(choices,leastMs)=>choices.
-filter(({gainMs})=>gainMs>=leastMs).sort((a,b)=>b.gainMs-a.gainMs)[0],trust2=byServer("trust",({trustedCalls,trustGainMs=0},grant)=>grant||trustedCalls?0:trustGainMs),mount={action:"mount",gainMs:(totals.
-findMs??0)+(totals.longerCallsMs??0)},guess=byServer("guess",({trustedCalls,hits,wasted,waitedMs=0},grant)=>!trustedCalls||hits||wasted||grant?.guess?0:waitedMs),[wasteful]=tools2.flatMap(([tool2,{hits=0,
-wasted=0}])=>wasted>=20&&wasted>10*hits?{action:"stop-guessing",tool:tool2,wasted}:[]).sort((a,b)=>b.wasted-a.wasted);return best([...trust2,mount],1e3)??wasteful??best(guess,3e4)}function summarize(days,period,grants){let figures=combine(days.map(([,day])=>day)),{totals}=figures,{promptTokens=0,keptOutTokens=0,gateTokens=0}=totals;return{...period,savedMs:netSavedMs(totals),...pick(
+对话内容。")}</footer>`;var WORTH_MS=1e3,WORTH_GUESSING_MS=3e4,MANY_WASTED=20,WASTED_PER_HIT=10,SERVER=/^mcp__(\w[\w-]*?)__/;function adviceFor({totals,tools:tools2},grants){let grantOf=new Map(grants.map(grant=>[grant.tool,
+grant])),byServer=(action,gainOf)=>{let gains=new Map;for(let[name,counts]of tools2){let server=SERVER.exec(name)?.[1];server&&gains.set(server,(gains.get(server)??0)+gainOf(counts,grantOf.get(name)))}
+return[...gains].map(([server,gainMs])=>({action,server,gainMs}))},best=(choices,leastMs)=>choices.filter(({gainMs})=>gainMs>=leastMs).sort((a,b)=>b.gainMs-a.gainMs)[0],trust2=byServer("trust",({trustedCalls,
+trustGainMs=0},grant)=>grant||trustedCalls?0:trustGainMs),gateMs=(totals.findMs??0)+(totals.longerCallsMs??0),allParkedCalls=sum(tools2.map(([,{parkedCalls=0}])=>parkedCalls)),mount=byServer("mount",({
+parkedCalls=0})=>parkedCalls&&Math.round(gateMs*parkedCalls/allParkedCalls)),guess=byServer("guess",({trustedCalls,hits,wasted,waitedMs=0},grant)=>!trustedCalls||hits||wasted||grant?.guess?0:waitedMs),
+[wasteful]=tools2.flatMap(([tool2,{hits=0,wasted=0}])=>wasted>=MANY_WASTED&&wasted>WASTED_PER_HIT*hits?{action:"stop-guessing",tool:tool2,wasted}:[]).sort((a,b)=>b.wasted-a.wasted);return best([...trust2,
+...mount],WORTH_MS)??wasteful??best(guess,WORTH_GUESSING_MS)}function summarize(days,period,grants){let figures=combine(days.map(([,day])=>day)),{totals}=figures,{promptTokens=0,keptOutTokens=0,gateTokens=0}=totals;return{...period,savedMs:netSavedMs(totals),...pick(
 totals,["turns","rescuedTurns","steps","findSteps"]),spent:pick(totals,SPENT),gains:pick(totals,GAINS),costs:pick(totals,COSTS),tokens:{net:keptOutTokens-gateTokens,keptOut:keptOutTokens,gateCost:gateTokens,
 sent:promptTokens},repairs:figures.repairs.map(([kind,counts])=>({kind,...pick(counts,["times","rescuedTurns","gaveUp"])})).sort((a,b)=>b.rescuedTurns-a.rescuedTurns||b.times-a.times),tools:figures.tools.
 map(([name,counts])=>({name,...pick(counts,["calls","waitedMs","hits","wasted"])})).sort((a,b)=>b.waitedMs-a.waitedMs),advice:adviceFor(figures,grants)??null,days:days.map(([day,{totals:totals2}])=>({
-day,savedMs:netSavedMs(totals2),turns:totals2.turns??0}))}}function pick(counts,keys){return Object.fromEntries(keys.map(key=>[key,counts[key]??0]))}var WIDTH=98,HEIGHT=15,LABEL_WIDTH=9,NAME_WIDTH=50,COLUMN_WIDTH=12,LEAST_TOOLS=3,widthOf=text=>text.replace(/[\u2e80-\ud7a3\uff00-\uff60]/g,"..").length,padding=(text,width)=>" ".repeat(Math.max(0,width-
-widthOf(text)));function reportText(report2,wording){if(!report2.steps)return wording.nothingYet(report2);let{say:say2,duration,roughly,labels,percent}=wording,{savedMs,tokens:tokens2,rescuedTurns,since}=report2,
-times=parts=>parts.map(([part,ms])=>`${labels[part]} ${duration(ms)}`),byKind=(count,repairs2=report2.repairs)=>repairs2.flatMap(repair=>repair[count]?`${repairName(repair.kind,say2)} ×${repair[count]}`:
+day,savedMs:netSavedMs(totals2),turns:totals2.turns??0}))}}function pick(counts,keys){return Object.fromEntries(keys.map(key=>[key,counts[key]??0]))}var WIDTH=98,HEIGHT=15,LABEL_WIDTH=9,NAME_WIDTH=46,COLUMN_WIDTHS=[12,18,11,11],LEAST_TOOLS=3,widthOf=text=>text.replace(/[\u2e80-\ud7a3\uff00-\uff60]/g,"..").length,padding=(text,width)=>" ".repeat(Math.
+max(0,width-widthOf(text)));function reportText(report2,wording){if(!report2.steps)return wording.nothingYet(report2);let{say:say2,duration,roughly,labels,percent}=wording,{savedMs,tokens:tokens2,rescuedTurns,
+since}=report2,times=parts=>parts.map(([part,ms])=>`${labels[part]} ${duration(ms)}`),byKind=(count,repairs2=report2.repairs)=>repairs2.flatMap(repair=>repair[count]?`${repairName(repair.kind,say2)} ×${repair[count]}`:
 []),mended=report2.repairs.filter(({times:times2,rescuedTurns:rescuedTurns2})=>times2&&!rescuedTurns2),advice2=report2.advice&&wording.advice(report2.advice),headline=[savedMs<0?say2(`cost ${duration(
 -savedMs)} net`,`净多花 ${duration(-savedMs)}`):say2(`saved ${duration(savedMs)} net`,`净节省 ${duration(savedMs)}`),...rescuedTurns?[say2(`${wording.turns(rescuedTurns)} rescued`,`挽回 ${rescuedTurns}\
  轮`)]:[],...tokens2.net>0?[say2(`${roughly(tokens2.net)} tokens kept out`,`少发 ${roughly(tokens2.net)} token`)]:[]],lines=[`${say2(`Since ${since}: `,`${since} 以来：`)}${headline.join(" · ")}`,
@@ -470,9 +474,9 @@ he gate cost ${roughly(tokens2.gateCost)}`,`tool_gate 用去 ${roughly(tokens2.g
 ...toolTable(report2,wording,Math.max(LEAST_TOOLS,HEIGHT-lines.length-1))].join(`
 `)}function row2(label,items){let lines=[];for(let item of items){let longer=`${lines.at(-1)} · ${item}`,start=lines.length?"":label;lines.length&&widthOf(longer)<=WIDTH?lines[lines.length-1]=longer:
 lines.push(start+padding(start,LABEL_WIDTH)+item)}return lines}function toolTable({tools:tools2},{toolColumns,toolName,count,duration},rows){if(!tools2.length)return[];let isGuessed=({hits,wasted})=>+(hits+
-wasted>0),cells=tools2.toSorted((a,b)=>isGuessed(b)-isGuessed(a)).slice(0,rows).map(({name,calls,waitedMs,hits,wasted})=>[toolName(name.length>NAME_WIDTH?`${name.slice(0,NAME_WIDTH-1)}…`:name),count(
-calls),duration(waitedMs),...hits+wasted?[count(hits),count(wasted)]:["-","-"]]);return[toolColumns,...cells].map(([name="",...numbers])=>name+padding(name,NAME_WIDTH)+numbers.map(cell=>padding(cell,COLUMN_WIDTH)+
-cell).join(""))}var REPORT_USAGE="[--since 7d] [--json] [--html FILE]",OPTIONS2={since:{type:"string",default:"7d"},json:{type:"boolean"},html:{type:"string"}},ReportUsageError=class extends Error{};function runReport(args,{
+wasted>0),chosen=tools2.toSorted((a,b)=>isGuessed(b)-isGuessed(a)).slice(0,rows),cells=tools2.filter(tool2=>chosen.includes(tool2)).map(({name,calls,waitedMs,hits,wasted})=>[toolName(name.length>NAME_WIDTH?
+`${name.slice(0,NAME_WIDTH-1)}…`:name),count(calls),duration(waitedMs),...hits+wasted?[count(hits),count(wasted)]:["-","-"]]);return[toolColumns,...cells].map(([name="",...numbers])=>name+padding(name,
+NAME_WIDTH)+numbers.map((cell,column)=>padding(cell,COLUMN_WIDTHS[column]??0)+cell).join(""))}var REPORT_USAGE="[--since 7d] [--json] [--html FILE]",OPTIONS2={since:{type:"string",default:"7d"},json:{type:"boolean"},html:{type:"string"}},ReportUsageError=class extends Error{};function runReport(args,{
 say:say2,cwd="",prefix,warn}){let{values}=parseArgs5({args,options:OPTIONS2}),now=new Date,since=firstDayOf(values.since,now,say2),report2=summarize(readLedger(since,warn),{since,until:dayOf(now)},readGrants(
 warn)),wording=createWording(say2,prefix),path=values.html===void 0?void 0:resolve3(cwd,values.html);try{path&&writeFileSync4(path,reportPage(report2,wording))}catch(error){throw new Error(say2(`canno\
 t write the page: ${messageOf(error)}`,`无法写入页面：${messageOf(error)}`))}return values.json?JSON.stringify(report2,null,2):path?say2(`Wrote ${path}`,`已写入 ${path}`):reportText(report2,

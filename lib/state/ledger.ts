@@ -30,8 +30,8 @@ export type Total =
   | 'keptOutTokens'
   | 'gateTokens';
 export type RepairCount = 'times' | 'rescuedTurns' | 'gaveUp';
-/** `trustGainMs` is what trusting the tool would have saved, and `trustedCalls` are the calls that could start early. */
-export type ToolCount = 'calls' | 'waitedMs' | 'hits' | 'wasted' | 'trustedCalls' | 'trustGainMs';
+/** The last three are for advice. `trustGainMs` is what trusting the tool would have saved. */
+export type ToolCount = 'calls' | 'waitedMs' | 'hits' | 'wasted' | 'parkedCalls' | 'trustedCalls' | 'trustGainMs';
 
 /** A count that is missing is zero. */
 export type Counts<Key extends string> = Partial<Record<Key, number>>;

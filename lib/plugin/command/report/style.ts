@@ -39,5 +39,7 @@ i{display:inline-block;width:10px;height:10px;margin-right:8px;border-radius:3px
 .gain{color:var(--gain)}.cost,.retriesMs{color:var(--cost)}.firstTokenMs{color:var(--sky)}.generationMs{color:var(--blue)}
 .toolsMs{color:var(--amber)}.otherMs{color:var(--grey)}
 @media(max-width:720px){main{padding:20px 12px;gap:12px}.half,.tile{grid-column:1/-1}section{padding:14px}
-.tile strong{font-size:28px}.meter{width:22%}th+*,td+*{padding-left:10px}.tools .meter{display:none}.tools{font-size:13px}.tools code{font-size:12px}}
+h1{font-size:20px}.tile strong{font-size:28px}.meter{width:22%}th+*,td+*{padding-left:10px}.tools .meter{display:none}
+.tools table{font-size:13px}.tools tr{display:flex;flex-wrap:wrap;padding:5px 0}.tools tr>*{flex:1;padding:1px 0}
+.tools tr>:first-child{flex:100%}.tools tr>:nth-child(3){flex:1.6}.tools thead tr>:first-child{display:none}}
 `;

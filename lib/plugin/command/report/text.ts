@@ -6,8 +6,8 @@ import { type Part, partsOf, spentMs, type Wording } from './wording.ts';
 const WIDTH = 98;
 const HEIGHT = 15;
 const LABEL_WIDTH = 9;
-const NAME_WIDTH = 50;
-const COLUMN_WIDTH = 12;
+const NAME_WIDTH = 46;
+const COLUMN_WIDTHS = [12, 18, 11, 11];
 const LEAST_TOOLS = 3;
 
 /** A Chinese character takes two columns. */
@@ -76,7 +76,8 @@ function toolTable({ tools }: Report, { toolColumns, toolName, count, duration }
   if (!tools.length) return [];
   // A tool whose guesses all hit has hardly been waited for, but belongs in the table.
   const isGuessed = ({ hits, wasted }: Report['tools'][number]) => Number(hits + wasted > 0);
-  const shown = tools.toSorted((a, b) => isGuessed(b) - isGuessed(a)).slice(0, rows);
+  const chosen = tools.toSorted((a, b) => isGuessed(b) - isGuessed(a)).slice(0, rows);
+  const shown = tools.filter((tool) => chosen.includes(tool));
   const cells = shown.map(({ name, calls, waitedMs, hits, wasted }) => [
     toolName(name.length > NAME_WIDTH ? `${name.slice(0, NAME_WIDTH - 1)}…` : name),
     count(calls),
@@ -85,6 +86,8 @@ function toolTable({ tools }: Report, { toolColumns, toolName, count, duration }
   ]);
   return [toolColumns, ...cells].map(
     ([name = '', ...numbers]) =>
-      name + padding(name, NAME_WIDTH) + numbers.map((cell) => padding(cell, COLUMN_WIDTH) + cell).join(''),
+      name +
+      padding(name, NAME_WIDTH) +
+      numbers.map((cell, column) => padding(cell, COLUMN_WIDTHS[column] ?? 0) + cell).join(''),
   );
 }

@@ -15,6 +15,7 @@ export const partsOf = <Key extends Part>(times: Record<Key, number>) => Object.
 export function createWording(say: Say, prefix: string) {
   const locale = say('en-US', 'zh-CN');
   const [hour, minute, second] = [say('h', '小时'), say('min', '分'), say('s', '秒')];
+  const compact = new Intl.NumberFormat(locale, { notation: 'compact', maximumSignificantDigits: 3 });
   const labels: Record<Part, string> = {
     firstTokenMs: say('first token', '等待首个 token'),
     generationMs: say('generation', '生成'),
@@ -59,10 +60,10 @@ export function createWording(say: Say, prefix: string) {
     const gain = duration(chosen.gainMs);
     if (chosen.action === 'mount') {
       return {
-        action: '/slipstream mount GROUP',
+        action: `/slipstream mount ${chosen.server}`,
         why: say(
-          `Showing the parked tools that you use would have saved about ${gain}, for more tokens.`,
-          `直接显示常用的已收起工具约可节省 ${gain}，但会多用 token。`,
+          `Showing its tools in the chats that use them would have saved about ${gain}, for more tokens.`,
+          `在用到它的对话中直接显示其工具，约可节省 ${gain}，但会多用 token。`,
         ),
       };
     }
@@ -92,7 +93,7 @@ export function createWording(say: Say, prefix: string) {
     toolName,
     advice,
     count: new Intl.NumberFormat(locale).format,
-    roughly: new Intl.NumberFormat(locale, { notation: 'compact', maximumSignificantDigits: 3 }).format,
+    roughly: (amount: number) => compact.format(amount).replace('-', '−'),
     percent: (part: number, whole: number) => `${Math.round((100 * part) / (whole || 1))}%`,
     turns: (amount: number) => say(counted(amount, 'turn'), `${amount} 轮`),
     steps: (amount: number) => say(counted(amount, 'step'), `${amount} 步`),

@@ -21,7 +21,12 @@ export function timeSpent(agent: Agent, reading: Reading, overheadMs: number, ef
   const shareOfWait = toolsMs / (sum(runs.map(waitFor)) || 1);
   const tools: Named<ToolCount> = runs.map((run) => [
     run.name,
-    { calls: 1, waitedMs: waitFor(run) * shareOfWait, trustedCalls: Number(effects.mayRunAhead(agent, run.name)) },
+    {
+      calls: 1,
+      parkedCalls: Number(!attempt?.request.tools?.some(({ name }) => name === run.name)),
+      waitedMs: waitFor(run) * shareOfWait,
+      trustedCalls: Number(effects.mayRunAhead(agent, run.name)),
+    },
   ]);
   return {
     totals: {
