@@ -1,11 +1,16 @@
 // A scripted DeepSeek endpoint on loopback.
 //
 // A script is a list of responses. A response is one item or a list of items, sent in order:
-//   'text'   call(name, args)   { reasoning }   { finish: 'length' }   { cut: true }   { raw: 'an SSE line' }
-//   { status, retryAfter } for an HTTP failure   a function, which is awaited before going on
+//   'text'   call(name, args)   { reasoning }   { finish: 'length' }   { raw: 'an SSE line', or a frame }
+//   { status, message, retryAfter } for an HTTP failure   { pauseMs }   a function, which is awaited before going on
+// and, for broken responses:
+//   { cut: true } or { end: 'close' } closes with no [DONE]; `end` may also be 'done', 'silent' or 'keep-alive'
+//   { abort: true } resets the socket   { loop: { channel, pieces, shuffle, chars } } repeats until the client leaves
+//   a call's `id` replaces the usual one, and its `later` is sent as the id and name of every delta but the first
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { endBadly, historyFault, sendLoop } from './broken-responses.js';
 
 const CHARACTERS_PER_TOKEN = 4;
 /** The tags around a call. With its name and short arguments, a call then takes about 40 tokens, as real ones do. */
@@ -19,6 +24,7 @@ export const textOf = ({ content }) =>
 /** `pace` is `{ firstTokenMs, tokensPerSecond }`. Without it, responses are sent at once. */
 export async function startModel(pace) {
   const scripts = new Map();
+  const strictness = new Map();
   const lastPrompts = new Map();
   let callCount = 0;
 
@@ -33,6 +39,8 @@ export async function startModel(pace) {
       start: Date.now(),
       callsDoneAt: [],
     };
+    const fault = script && historyFault(body.messages, strictness.get(textOf(prompt)));
+    if (fault) return response.writeHead(400).end(JSON.stringify({ error: { message: fault } }));
     const items = script ? [script.responses[script.requests.push(record) - 1] ?? 'Done.'].flat() : ['Untitled'];
     const usage = usageOf(body, script ? record.session : undefined);
     if (script?.forget) record.body = undefined;
@@ -54,28 +62,32 @@ export async function startModel(pace) {
         send({ choices: [{ delta: toDelta(text.slice(start, start + size), start === 0) }] });
       }
     };
-    let finish = 'stop';
+    const sendFinish = (reason) => send({ choices: [{ delta: {}, finish_reason: reason }], usage });
+    let finish;
     let index = 0;
     for (const item of items) {
       if (typeof item === 'function') await item(record);
       else if (typeof item === 'string') await stream(item, (content) => ({ content }));
       else if (item.reasoning) await stream(item.reasoning, (text) => ({ reasoning_content: text }));
       else if (item.finish) finish = item.finish;
-      else if (item.raw) response.write(`data: ${item.raw}\n\n`);
-      else if (item.cut) return response.end();
-      else {
+      else if (item.pauseMs) await sleep(item.pauseMs);
+      else if (typeof item.raw === 'string') response.write(`data: ${item.raw}\n\n`);
+      else if (item.raw) send(item.raw);
+      else if (item.loop) await sendLoop(item.loop, send, response, record);
+      else if (item.cut || item.end || item.abort) {
+        if (finish) sendFinish(finish);
+        return endBadly(item, response);
+      } else {
         usage.completion_tokens += MARKUP_TOKENS + Math.ceil(item.name.length / CHARACTERS_PER_TOKEN);
-        const id = `call_${++callCount}`;
-        await stream(typeof item.args === 'string' ? item.args : JSON.stringify(item.args), (text, isFirst) => ({
-          tool_calls: [
-            { index, ...(isFirst && { id }), function: { ...(isFirst && { name: item.name }), arguments: text } },
-          ],
-        }));
+        const first = { id: 'id' in item ? item.id : `call_${++callCount}`, name: item.name };
+        await stream(typeof item.args === 'string' ? item.args : JSON.stringify(item.args), (text, isFirst) => {
+          const { id, name } = isFirst ? first : { id: item.later, name: item.later };
+          return { tool_calls: [{ index, id, function: { name, arguments: text } }] };
+        });
         record.callsDoneAt[index++] = Date.now();
-        finish = 'tool_calls';
       }
     }
-    send({ choices: [{ delta: {}, finish_reason: finish }], usage });
+    sendFinish(finish ?? (index ? 'tool_calls' : 'stop'));
     record.end = Date.now();
     response.end('data: [DONE]\n\n');
   }
@@ -97,6 +109,8 @@ export async function startModel(pace) {
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   return {
     url: `http://127.0.0.1:${server.address().port}`,
+    /** Refuses that conversation with a 400 if its history has this fault: 'json', 'ids' or 'content'. */
+    beStrict: (prompt, fault) => void strictness.set(prompt, fault),
     /** Answers the conversation whose latest scripted prompt is `prompt`. Returns its requests, as they come. */
     script(prompt, responses, { forget } = {}) {
       scripts.set(prompt, { responses, requests: [], forget });

@@ -1,14 +1,30 @@
 // Each way that a turn stalls, beside stock dsh on the same script.
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { bash, call, everything, get, lab, put, read, start, withPlugin, write } from '../bed/testing.js';
+import { DSH, NODE } from '../bed/install.js';
+import {
+  bash,
+  call,
+  environment,
+  everything,
+  get,
+  lab,
+  put,
+  read,
+  start,
+  subagent,
+  withPlugin,
+  write,
+} from '../bed/testing.js';
 import { toDsml } from '../support/dsml.js';
 import { until } from '../support/waiting.js';
 
-const files = { 'a.txt': 'alpha\n' };
+const files = { 'a.txt': 'alpha\n', 'notes.md': `How a call looks:\n${toDsml([read('private.txt')])}\n` };
 const server = lab();
 const config = { loop: { interruptible: ['mcp__lab__wait*', 'mcp__real__trigger-long*', 'pause'] } };
 const [stock, dsh] = await Promise.all([
@@ -24,12 +40,10 @@ const shownText = async (session) =>
     .join('');
 const firstAnswer = async (session) => (await session.events('assistant/message'))[0].data.message.content;
 
-test('DSML: a leaked read stalls stock, and runs here without being shown', async () => {
+test('DSML: a leaked read stalls stock, and runs here without being stored', async () => {
   assert.deepEqual((await stock.turn([leakedRead])).results, []);
-  const session = await dsh.open();
-  const { results, requests } = await session.turn([leakedRead, ' Done.']);
+  const { results, requests } = await dsh.turn([leakedRead]);
   assert.match(results[0], /alpha/);
-  assert.equal(await shownText(session), 'Let me look. Done.');
   assert.equal(requests[1].body.messages.at(-2).content, 'Let me look.');
 });
 
@@ -90,6 +104,82 @@ test('DSML: "all" runs every call, a parked one too, and replay state keeps an e
   assert.equal((await session.events('assistant/message'))[0].data.message.source.replayState.blocks.length, 3);
 });
 
+test('DSML: markup repeated from a file or from the user is a quotation', async () => {
+  const repeated = `It says:\n${toDsml([read('private.txt')])}`;
+  const fromFile = await dsh.turn([read('notes.md'), repeated]);
+  assert.deepEqual([fromFile.results.length, fromFile.requests.length], [1, 2]);
+  const fromUser = await dsh.turn([leakedWrite], { prompt: `Repeat this: ${leakedWrite}` });
+  assert.deepEqual([fromUser.results, fromUser.requests.length], [[], 1]);
+  assert.match((await dsh.turn([read('notes.md'), leakedRead])).results[1], /alpha/);
+});
+
+test('DSML: a cancel in the middle of markup keeps the text', async () => {
+  const session = await dsh.open();
+  const begun = leakedRead.slice(0, -30);
+  const turn = session.turn([[begun, { end: 'silent' }]]);
+  await until(async () => (await shownText(session)) === begun);
+  await session.cancel();
+  await turn;
+  assert.equal((await firstAnswer(session))[0].text, begun);
+});
+
+test('after a request to resend, headless output and a subagent’s result still hold the answer', async () => {
+  const script = [`The answer is 42.\n\n${leakedWrite}`, 'I was only quoting.'];
+  const both = /The answer is 42\..*I was only quoting\./s;
+  dsh.model.script('Ask the child', script);
+  assert.match((await dsh.turn([subagent('Ask the child')])).results[0], both);
+  dsh.model.script('Ask headless', script);
+  const env = environment(dsh.home, dsh.model.url);
+  const child = spawn(NODE, [DSH, '--profile', 'headless', 'Ask headless'], { cwd: dsh.cwd, env });
+  assert.match(await text(child.stdout), both);
+});
+
+test('mending: policy and the server see only the mended call, and broken JSON reaches no server', async (t) => {
+  const reads = lab();
+  const host = await start(t, { config: { readOnly: 'mcp__lab__get' }, servers: { lab: reads } });
+  await withPlugin(undefined, host, 'watcher', (scope, { notes }) => {
+    notes.seen = [];
+    scope.on('tools/pre-execute', (exec, next) => notes.seen.push(exec.arguments) && next());
+  });
+  await host.turn([call('mcp__lab__get', { arguments: { key: '7', ms: '1' } })]);
+  assert.deepEqual(await host.inHost(({ notes }) => notes.seen), [{ key: '7', ms: 1 }]);
+  assert.match((await host.turn([call('mcp__lab__get', '{"key":"a')])).results[0], /not valid JSON/);
+  assert.deepEqual(reads.events(), ['start 7', 'end 7']);
+});
+
+test('silence: cut once a step, and never again on a route that went on after one', async (t) => {
+  const options = { config: { loop: { silenceTimeoutMs: 300 } } };
+  const buffering = ['Writing', { pauseMs: 1500 }, ' it.'];
+  const host = await start(t, options);
+  assert.equal((await host.turn([buffering, buffering])).requests.length, 2);
+  const restarted = await start(t, { ...options, home: host.home });
+  assert.equal((await restarted.turn([buffering])).requests.length, 1);
+});
+
+test('repair: false leaves the broken responses to dsh, and keeps DSML and cut streams', async (t) => {
+  const host = await start(t, { config: { loop: { repair: false } }, files });
+  const outcome = async (where, response) => {
+    const { reason, requests, blocks } = await where.turn([response]);
+    return [reason, requests.length, blocks.map(({ isError }) => isError)];
+  };
+  for (const response of [
+    { reasoning: 'Hm.' },
+    'Let me read it:',
+    ['Hm', { finish: 'error' }],
+    [{ reasoning: 'Hm' }, { finish: 'length' }],
+    call('read', { file_path: 'a.txt', limit: '1' }),
+  ])
+    assert.deepEqual(await outcome(host, response), await outcome(stock, response));
+  assert.match((await host.turn([{ cut: true }, leakedRead])).results[0], /alpha/);
+});
+
+test('without dsh’s retry plugin, a response that we fail is still asked for again', async (t) => {
+  const host = await start(t, { patches: [{ id: 'llm-retry', disabled: true }] });
+  const session = await host.open();
+  const { reason, requests } = await session.turn([{ reasoning: 'Hm.' }]);
+  assert.deepEqual([reason.kind, requests.length, await session.events('llm/retry')], ['completed', 2, []]);
+});
+
 const FAULTS = {
   STREAM_CLOSED: ['Half an ans', { cut: true }],
   MALFORMED_RESPONSE: [{ raw: '{oops' }],
@@ -100,6 +190,7 @@ for (const [code, fault] of Object.entries(FAULTS)) {
     assert.equal((await stock.turn([fault])).reason.error.code, code);
     const session = await dsh.open();
     assert.equal((await session.turn([fault, 'Whole.'])).reason.kind, 'completed');
+    assert.equal((await session.events('llm/retry'))[0].data.failure.code, code);
     assert.deepEqual([(await firstAnswer(session))[0].text, (await session.metrics())[0].attempts], ['Whole.', 2]);
   });
 }
@@ -217,6 +308,52 @@ test('steer: listed waits end, one already steered never starts, and other tools
       [[why, 'no a', why, '7'], false, ['a']],
     );
   }
+});
+
+test('steer: a question to the user is withdrawn, and a command that does more than sleep runs on', async (t) => {
+  const web = await start(t, { profile: 'web' });
+  const steered = async (wait) => {
+    const session = await web.open();
+    const turn = session.turn([wait]);
+    await until(async () => (await session.events('tool/call')).length);
+    await session.steer('Use b.txt.');
+    return (await turn).results[0];
+  };
+  const question = call('ask_user_question', { questions: [{ id: 'file', question: 'Which file?' }] });
+  assert.match(await steered(question), /^The wait was interrupted/);
+  assert.match(await steered(bash('sleep 1 && expr 6 + 1')), /^7/);
+});
+
+test('steer: a job_output that ends its own wait, as in newer dsh, is left to do so', async (t) => {
+  await withPlugin(t, dsh, 'native-steer', (scope) =>
+    scope.on('tools/execute', async (exec, next) => {
+      if (exec.name !== 'job_output') return next();
+      await new Promise((resolve) => scope.on('agent/inbox/inserted', resolve));
+      return { isError: true, error: { message: 'native' }, content: [{ type: 'text', text: 'native' }] };
+    }),
+  );
+  assert.equal((await waitForJob(dsh, (session) => session.steer('Stop.'), 60_000)).results[0], 'native');
+});
+
+test('steer: unloading during an interrupt gives the tool its output schema back', async (t) => {
+  const host = await start(t);
+  await withPlugin(undefined, host, 'slow-review', (scope, { notes }) =>
+    scope.on('tools/post-execute', async (_exec, _result, next) => {
+      await new Promise((resolve) => Object.assign(notes, { resume: resolve }));
+      return next();
+    }),
+  );
+  const session = await host.open();
+  const schema = () => host.inHost(({ ctx, agent }, id) => ctx.tools.get('bash', agent(id)).output.schema, session.id);
+  const original = await schema();
+  const turn = session.turn([bash('sleep 60')]);
+  await until(async () => (await session.events('tool/call')).length);
+  await session.steer('Stop.');
+  await until(() => host.inHost(({ notes }) => !!notes.resume));
+  await host.configure({ disabled: true });
+  await host.inHost(({ notes }) => notes.resume());
+  assert.match((await turn).results[0], /^The wait was interrupted/);
+  assert.deepEqual(await schema(), original);
 });
 
 test('a wrong config leaves dsh running as stock, and says what is wrong in both places', async (t) => {

@@ -1,0 +1,118 @@
+/** Decides what becomes of a response that has ended. The rules are tried from the gravest fault to the mildest. */
+import { withoutAnnouncement } from '../../../rules/repairs/announcements.ts';
+import { isPassingFault } from '../../../rules/repairs/failures.ts';
+import type { Rule } from '../../../rules/repairs/labels.ts';
+import { mayBeOnlyClosers } from '../../../rules/repairs/leaked-markup.ts';
+import { endedNormally, finishWith, type NewBlock } from '../../host/messages.ts';
+import type { Chunk, Finish } from '../../host/types.ts';
+import type { Attempt } from './attempt.ts';
+import { type CallMender, newCallId } from './calls.ts';
+import { judgeFailure } from './failed.ts';
+import type { Passages } from './passages.ts';
+import { askToGoOn, giveUp, mayAskToGoOn, mayRetry, ourFailure, retry } from './remedies.ts';
+import { readWords, textIn } from './stalls.ts';
+import { answerToRepeat, type Stall } from './turn.ts';
+
+/** What has arrived of one response. */
+export interface Received {
+  passages: Passages;
+  calls: CallMender;
+  hasCalls: boolean;
+  /** Such as an image. */
+  hasOtherContent?: boolean;
+  /** It looped, and was let run because we may not ask again. */
+  hasLooped: boolean;
+  nextIndex: number;
+}
+
+/** Strict servers refuse a history in which an assistant message has neither text nor calls. */
+const NO_TEXT = '…';
+const STOP: Finish['reason'] = { kind: 'stop' };
+
+/** Returns the chunks to pass on in place of `finish`. */
+export function judgeResponse(attempt: Attempt, received: Received, finish: Finish): Chunk[] {
+  const { config, exchange, turn, shared, agent } = attempt;
+  const { passages, calls, hasCalls, nextIndex } = received;
+  const note = (rule: Rule) => shared.tallies.note(agent, { kind: 'repair', rule });
+  const text = () => textIn(passages.all());
+  const isBlank = () => !hasCalls && !received.hasOtherContent && !text().trim();
+
+  const store = (added: NewBlock[], reason = finish.reason): Chunk[] => {
+    if (exchange.wasCompleted) note('missing-end');
+    if (endedNormally(finish)) for (const rule of calls.faults) if (rule !== 'nameless-call') note(rule);
+    if (text().trim()) turn.lastText = text();
+    return [...passages.release(), ...finishWith(added, nextIndex, { ...finish, reason })];
+  };
+
+  const storeCalls = (added: NewBlock[], reason?: Finish['reason']): Chunk[] => {
+    turn.fruitlessRequests = [];
+    if (turn.earlier) turn.earlier.hasCalledSince = true;
+    return store(added, reason);
+  };
+
+  /** For a response that may end the turn. `line` is added below it. */
+  const storeAnswer = (line?: string): Chunk[] => {
+    const own = text();
+    const first = passages.all().find(({ channel }) => channel === 'text');
+    const repeated = answerToRepeat(turn, own);
+    const isPrefixed = repeated && first && own.trim();
+    if (isPrefixed) first.text = `${repeated}\n\n${first.text}`;
+    const stands = own.trim() ? '' : repeated || (line ? turn.lastText : '');
+    const added = [stands, line].filter(Boolean).join('\n\n');
+    turn.earlier = undefined;
+    return store(added ? [{ type: 'text', text: own.trim() ? `\n\n${added}` : added }] : []);
+  };
+
+  const askAgain = (rule: Rule, detail?: string): Chunk[] => {
+    if (mayRetry(attempt, rule)) return [retry(attempt, rule, ourFailure(attempt, rule, detail))];
+    return stopTrying(rule, detail);
+  };
+
+  const stopTrying = (rule: Rule, detail?: string): Chunk[] => {
+    const line = giveUp(attempt, rule, detail);
+    return hasCalls && endedNormally(finish) ? storeCalls([{ type: 'text', text: `\n\n${line}` }]) : storeAnswer(line);
+  };
+
+  const goOn = (rule: Stall, prose: string): Chunk[] => {
+    // dsh drops a cut call only from a response that ends the turn, so otherwise the whole attempt must be replaced.
+    if (!mayAskToGoOn(attempt, rule) || (hasCalls && !mayRetry(attempt, rule))) return stopTrying(rule);
+    const answer = mayBeOnlyClosers(text()) ? '' : text().trimEnd();
+    askToGoOn(attempt, { rule, text: answer, prose: withoutAnnouncement(prose), reason: finish.reason });
+    const filler: NewBlock[] = text().trim() ? [] : [{ type: 'text', text: NO_TEXT }];
+    if (!hasCalls) {
+      note(rule);
+      return store(filler, STOP);
+    }
+    const kept = passages.all().map(({ channel, text }) => ({ type: channel, text }));
+    turn.attempts.standIn = finishWith([...kept, ...filler], 0, { type: 'finish', reason: STOP });
+    return [retry(attempt, rule, ourFailure(attempt, rule))];
+  };
+
+  if (finish.reason.failure) return [...passages.release(), judgeFailure(attempt, finish, finish.reason.failure)];
+  const { error } = exchange.ending();
+  if (error) return (isPassingFault(error) ? askAgain : stopTrying)('retry', error.message);
+  if (received.hasLooped && turn.attempts.retries.includes('loop')) return stopTrying('loop');
+  if (!endedNormally(finish)) {
+    const isCutShort = config.repair && finish.reason.kind === 'max-tokens' && (hasCalls || isBlank());
+    return isCutShort ? goOn('token-limit', text()) : storeAnswer();
+  }
+  if (calls.faults.has('nameless-call')) return askAgain('nameless-call');
+
+  const reading = readWords(attempt, passages.all(), calls, hasCalls);
+  if (hasCalls) return storeCalls([]);
+  if (reading.kind === 'stall') return goOn(reading.rule, reading.prose);
+  if (reading.kind === 'calls') {
+    note('leaked-call');
+    const blocks = reading.calls.map(
+      (call): NewBlock => ({
+        type: 'tool-call',
+        id: newCallId(),
+        name: call.name,
+        arguments: JSON.stringify(call.arguments),
+      }),
+    );
+    return storeCalls(blocks, { kind: 'tool-calls' });
+  }
+  // A model that has nothing to add after we asked it to go on has already answered.
+  return config.repair && isBlank() && !answerToRepeat(turn, '') ? askAgain('blank') : storeAnswer();
+}
