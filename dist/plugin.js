@@ -877,5 +877,5 @@ stepOf:installSteps(feature,loop?.maxParallelToolCalls)}));if(!core)throw new Er
 config2,core.catalog,trust)},startsEarly=loop?.enableStreamingTools||config2.prefetch,interruptible=loop?.enableSteeringSoftInterrupt&&loop.interruptible,gate=add("gate",config2.gate,NEEDS.gate,installGate,
 shared),runAhead=add("run-ahead",startsEarly&&config2,NEEDS.runAhead,installRunAhead,shared);add("overlap",loop,NEEDS.overlap,installOverlap,shared);let totalsOf=add("metrics",shared,[],installMetrics);
 add("fussy servers",(loop||config2.prefetch)&&shared,[],installFussyServers);let prefetch=add("prefetch",config2.prefetch,NEEDS.prefetch,installPrefetch,{...shared,runAhead,trust});add("repairs",loop,
-[],installRepairs,shared),add("soft interrupt",interruptible,[],installSoftInterrupt,shared);let connection=add("connection",config2.connection,[],installConnection,shared);return registerCommand(ctx,
-createHandler(ctx,{config:config2,features,trust,gate,prefetch,connection,totalsOf},shared)),prefetch?.ready}export{apply2 as apply,inject,name2 as name,runOneShot};
+[],installRepairs,shared),add("soft interrupt",interruptible,[],installSoftInterrupt,shared,!!loop?.repair);let connection=add("connection",config2.connection,[],installConnection,shared);return registerCommand(
+ctx,createHandler(ctx,{config:config2,features,trust,gate,prefetch,connection,totalsOf},shared)),prefetch?.ready}export{apply2 as apply,inject,name2 as name,runOneShot};

@@ -69,7 +69,7 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
   add('fussy servers', (loop || config.prefetch) && shared, [], installFussyServers);
   const prefetch = add('prefetch', config.prefetch, NEEDS.prefetch, installPrefetch, { ...shared, runAhead, trust });
   add('repairs', loop, [], installRepairs, shared);
-  add('soft interrupt', interruptible, [], installSoftInterrupt, shared);
+  add('soft interrupt', interruptible, [], installSoftInterrupt, shared, !!loop?.repair);
   const connection = add('connection', config.connection, [], installConnection, shared);
 
   registerCommand(ctx, createHandler(ctx, { config, features, trust, gate, prefetch, connection, totalsOf }, shared));
