@@ -1,6 +1,6 @@
 // Usage: npm run bench -- [--data FOLDER] [--chart FILE] [NAME...]
 import { spawnSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { realpathSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { installHost, NODE } from '../bed/install.js';
@@ -32,7 +32,8 @@ if (unknown) throw new Error(`There is no benchmark "${unknown}". There are: ${N
 
 installHost();
 // Every figure comes from the pinned Node, whichever one started this.
-if (process.execPath !== NODE) process.exit(spawnSync(NODE, process.argv.slice(1), { stdio: 'inherit' }).status ?? 1);
+if (process.execPath !== realpathSync(NODE))
+  process.exit(spawnSync(NODE, process.argv.slice(1), { stdio: 'inherit' }).status ?? 1);
 
 console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}. Real dsh; the model is scripted.`);
 const rows = [];
