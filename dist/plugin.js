@@ -606,9 +606,10 @@ filter(repeatsId):[];for(let call of repeated)delete call.id;return repeated.len
 choices)&&frame.choices[0];return isRecord(choice)?choice:void 0}function errorIn(frame){let{error}=frame;if(isRecord(error)?Object.values(error).some(Boolean):error)return error;let hasErrorCode=!frame.
 choices&&(frame.message||frame.msg)&&statusIn(frame);return frame.type==="error"||frame.object==="error"||hasErrorCode?frame:void 0}function asFault(error){return isRecord(error)?{message:[error.message,
 error.msg,error.type,error.code].filter(part=>part&&typeof part=="string").join(", ")||JSON.stringify(error),status:statusIn(error)??200}:{message:String(error),status:200}}function statusIn({code,status,
-status_code}){return[code,status,status_code].map(Number).find(number=>number>=400&&number<600)}var TAIL_BYTES=16384,COLON=58,NAME_KEY=Buffer.from('name"');function createExchange(){let older=[],newer=[],newerBytes=0,keep=bytes=>{bytes[0]===COLON&&/^(:.*[\r\n]+)+$/.test(Buffer.from(bytes).toString())||
-(newerBytes>TAIL_BYTES&&([older,newer,newerBytes]=[newer,[],0]),newer.push(bytes),newerBytes+=bytes.length)},splitIds=createIdSplitter(),withSplitIds=piece=>{let bytes=Buffer.from(piece.buffer,piece.byteOffset,
-piece.length);if(!bytes.includes(NAME_KEY))return piece;let[start,end]=[bytes.indexOf("data:"),bytes.lastIndexOf(`
+status_code}){return[code,status,status_code].map(Number).find(number=>number>=400&&number<600)}var TAIL_BYTES=16384,[NEWLINE,COLON]=Buffer.from(`
+:`),NAME_KEY=Buffer.from('name"');function createExchange(){let older=[],newer=[],newerBytes=0,keep=bytes=>{bytes[0]===COLON&&newer.at(-1)?.at(-1)===NEWLINE&&/^(:.*[\r\n]+)+$/.test(Buffer.from(bytes).
+toString())||(newerBytes>TAIL_BYTES&&([older,newer,newerBytes]=[newer,[],0]),newer.push(bytes),newerBytes+=bytes.length)},splitIds=createIdSplitter(),withSplitIds=piece=>{let bytes=Buffer.from(piece.buffer,
+piece.byteOffset,piece.length);if(!bytes.includes(NAME_KEY))return piece;let[start,end]=[bytes.indexOf("data:"),bytes.lastIndexOf(`
 `)];if(start<0||end<start)return piece;let events=bytes.toString("utf8",start,end),split=splitIds(events);return split===events?piece:Buffer.concat([bytes.subarray(0,start),Buffer.from(split),bytes.subarray(
 end)])},relay2=body=>{let reader=body.getReader();exchange.hangUp=()=>{reader.cancel().catch(()=>{})};let complete=controller=>{let{missingEvent,error}=exchange.ending();return missingEvent?(exchange.
 wasCompleted=!error,controller.enqueue(Buffer.from(`
@@ -616,16 +617,16 @@ wasCompleted=!error,controller.enqueue(Buffer.from(`
 ${missingEvent}`)),!0):!1},pull=controller=>reader.read().then(({value})=>{if(!value)return complete(controller),controller.close();keep(value),controller.enqueue(withSplitIds(value))},error=>complete(
 controller)?controller.close():controller.error(error));return new ReadableStream({pull,cancel:reason=>reader.cancel(reason)},{highWaterMark:0})},exchange={wasCompleted:!1,ending:()=>readEnding(Buffer.
 concat([...older,...newer]).subarray(-TAIL_BYTES).toString()),follow(response){return exchange.status=response.status,response.status===200&&!/json|eventstream/.test(response.headers.get("content-type")??
-"")&&response.body?new Response(relay2(response.body),response):response}};return exchange}var SPANS={reasoning:[8e3,16e3],text:[12e3,18e3],arguments:[12e3,18e3]},CHECK_EVERY=1e3,MIN_REPEATS=3,PROBE_LENGTH=300,AFTER_SENTENCE=/(?<=\n|\\n|[.!?] |[。！？])/,AFTER_WORD=/(?<=[\s,.;!?，、；])/,
-TABLE_ROW=/\S[,;\t]\S|\|.*\||^[^.!?]*\d, /,RECORD_LINE=/^\s*["'<{}[\]]|^[\s-]*[\w.]+(: |=)/,LISTED_VALUE=/^ *[\p{L}\p{N}_-]*[,;\n]+$/u;function createLoopWatch(channel){let spans=SPANS[channel],recent="",
-unchecked=0;return piece=>(recent+=piece,unchecked+=piece.length,unchecked<CHECK_EVERY?!1:(unchecked=0,recent=recent.slice(-spans[1]),spans.some(span=>recent.length>=span&&isLoop(recent.slice(-span),channel))))}
-function isLoop(text2,channel){let isExact=repeatsExactly(text2);return!isExact&&(endsInSomethingNew(text2)||!isAllRepeated(phrasesOf(text2),text2.length))?!1:channel==="reasoning"||!looksLikeData(channel===
-"text"?text2:withoutEscapes(text2),isExact)}function repeatsExactly(text2){let probeStart=text2.length-PROBE_LENGTH,firstPossible=probeStart-Math.floor(text2.length/MIN_REPEATS),earlier=text2.indexOf(
-text2.slice(probeStart),firstPossible),period=probeStart-earlier;return period>0&&text2.slice(period)===text2.slice(0,-period)}function endsInSomethingNew(text2){let before=text2.slice(0,-PROBE_LENGTH);
-return phrasesOf(text2.slice(-PROBE_LENGTH)).some(phrase=>!before.includes(phrase))}function phrasesOf(text2){let sentences=text2.split(AFTER_SENTENCE);return(sentences.length>Math.max(2,text2.length/
-1e3)?sentences:text2.split(AFTER_WORD)).slice(1,-1)}function isAllRepeated(phrases,length){let counts=new Map;for(let phrase of phrases)counts.set(phrase,(counts.get(phrase)??0)+1);let distinctLength=[
-...counts.keys()].join("").length;return counts.size>0&&distinctLength*MIN_REPEATS<=length&&![...counts.values()].includes(1)}function looksLikeData(text2,isExact){let phrases=[...new Set(phrasesOf(text2))],
-mostly=shape=>phrases.filter(phrase=>shape.test(phrase)).length*2>phrases.length;return new RegExp("\\p{L}","u").test(text2)?text2.includes(`
+"")&&response.body?new Response(relay2(response.body),response):response}};return exchange}var SPANS={reasoning:[8e3,16e3],text:[12e3,18e3],arguments:[12e3,18e3]},CHECK_EVERY=1e3,MIN_REPEATS=3,PROBE_LENGTH=300,AFTER_SENTENCE=/(?<=\n|\\n|[.!?] |[。！？])/,AFTER_WORD=/(?<=[\s,.;!?，、；\p{Script=Han}])/u,
+TABLE_ROW=/\S[,;\t]\S|\|.*\||^[^.!?]*\d, /,RECORD_LINE=/^\s*["'<{}[\]]|^[\s-]*[\w.]+(: |=)/,LISTED_VALUE=new RegExp("^ *([\\w-]*|\\p{L}{1,3})[,;\\n]+$","u");function createLoopWatch(channel){let spans=SPANS[channel],
+recent="",unchecked=0;return piece=>(recent+=piece,unchecked+=piece.length,unchecked<CHECK_EVERY?!1:(unchecked=0,recent=recent.slice(-spans[1]),spans.some(span=>recent.length>=span&&isLoop(recent.slice(
+-span),channel))))}function isLoop(text2,channel){let isExact=repeatsExactly(text2);return!isExact&&(endsInSomethingNew(text2)||!isAllRepeated(phrasesOf(text2),text2.length))?!1:channel==="reasoning"||
+!looksLikeData(channel==="text"?text2:withoutEscapes(text2),isExact)}function repeatsExactly(text2){let probeStart=text2.length-PROBE_LENGTH,firstPossible=probeStart-Math.floor(text2.length/MIN_REPEATS),
+earlier=text2.indexOf(text2.slice(probeStart),firstPossible),period=probeStart-earlier;return period>0&&text2.slice(period)===text2.slice(0,-period)}function endsInSomethingNew(text2){let before=text2.
+slice(0,-PROBE_LENGTH);return phrasesOf(text2.slice(-PROBE_LENGTH)).some(phrase=>!before.includes(phrase))}function phrasesOf(text2){let sentences=text2.split(AFTER_SENTENCE);return(sentences.length>Math.
+max(2,text2.length/1e3)?sentences:text2.split(AFTER_WORD)).slice(1,-1)}function isAllRepeated(phrases,length){let counts=new Map;for(let phrase of phrases)counts.set(phrase,(counts.get(phrase)??0)+1);
+let distinctLength=[...counts.keys()].join("").length;return counts.size>0&&distinctLength*MIN_REPEATS<=length&&![...counts.values()].includes(1)}function looksLikeData(text2,isExact){let phrases=[...new Set(
+phrasesOf(text2))],mostly=shape=>phrases.filter(phrase=>shape.test(phrase)).length*2>phrases.length;return new RegExp("\\p{L}","u").test(text2)?text2.includes(`
 `)&&mostly(TABLE_ROW)?!0:!isExact&&(mostly(RECORD_LINE)||mostly(LISTED_VALUE)):/\d/.test(text2)||new Set(text2.replaceAll(/\s/g,"")).size>1}function withoutEscapes(json){return json.replace(/\\(.)/g,(_escape,letter)=>({
 n:`
 `,t:"	",r:""})[letter]??letter)}import{randomUUID as randomUUID5}from"node:crypto";import{createCallAssembler}from"./index.js";var WRAPPER=/^(arguments?|args|(tool_)?input|parameters|params|properties|kwargs)$/,ABOUT_PERMISSIONS=/sandbox|permission|justification|approv|privileg|escalat|sudo/i,LABEL_SOURCES=new Map([["bash","c\
@@ -661,29 +662,33 @@ return draft.json+=argumentsDelta,draft.closed||draft.assembler.push({index:0,na
 void 0||chunk.name===name3)?void 0:[{...chunk,id,name:name3}]},end(chunk){let{block}=chunk,draft=draftAt(chunk.index,block.id,block.name);draft.name?draft.name!==draft.written&&faults.add("tool-name"):
 faults.add("nameless-call"),draft.name&&!(block.id&&block.name)&&faults.add("call-id");let mended={id:draft.id,name:draft.name||NO_NAME,arguments:finalArguments(draft,block.arguments??"")};return block.
 id===mended.id&&block.name===mended.name&&block.arguments===mended.arguments?void 0:[{...chunk,block:{...block,...mended}}]},mend(call){let name3=toolMeant(attempt,call.name)?.name??call.name;return{name:name3,
-arguments:mendedArguments({...call,name:name3})??call.arguments}}}}var oneOf2=words=>`(?:${words.replaceAll(" ","|").replaceAll("_"," ")})`,VERB=oneOf2("read re-?read open check double-check re-?check look take_a have_a inspect examine view review search grep find lo\
-cate list scan explore investigate dig trace fetch query call invoke use run re-?run execute test verify try retry build rebuild compile install write rewrite create add edit update modify change fix \
-patch apply replace remove delete rename implement refactor make start begin continue proceed move_on get do see load commit"),DOING=oneOf2("reading opening checking looking inspecting examining searc\
-hing fetching calling running re-?running testing verifying building installing writing creating adding editing updating fixing applying"),FILLER=`(?:${oneOf2("now next first so ok okay also just quic\
-kly actually then go_ahead_and go")},? )*`,SUBJECT=oneOf2("let_me let's let_us i'll i_will i'm_going_to i_am_going_to i'm_about_to i_need_to time_to"),CLAUSE="(?:^|[,;:—–] ?| - )",INTENT=new RegExp(
-`${CLAUSE}${FILLER}${SUBJECT} ${FILLER}${VERB}\\b`),INTENT_BEFORE_COLON=new RegExp(`${CLAUSE}${FILLER}${SUBJECT} .*:$`),IN_PROGRESS=new RegExp(`^${FILLER}(?:i'm |i am )?${FILLER}${DOING}\\b`),SAYS_NOW=/^(now|next)\b|\b(now|next)\.?$|(:|\.\.\.|…)$/,
-STATEMENT=/\b(is|are|was|were|takes|works|shows|gives|fails|passes|should|will|would)\b/,ZH_LOOK=oneOf2("读 查看 检查 查找 查一 查询 看 打开 搜索 排查 定位"),ZH_ACT=oneOf2("运行 执行 跑\
- 测试 验证 修改 修复 更新 编辑 写 创建 添加 删除 安装 构建 编译 调用 获取 实现 继续 开始 处理 试"),ZH_NOW=oneOf2("现在 接下来 下面 接着 下一步 首先 先 马上 立即 这就 正在"),
-ZH_SUBJECT=`(?:让我们?|我们?(?:${ZH_NOW}|来|将|要|需要|去|再|会|准备|继续)|${ZH_NOW}，?我们?)`,ZH_INTENT=new RegExp(`${ZH_SUBJECT}[^，。]{0,16}(?:${ZH_LOOK}|${ZH_ACT})`),ZH_IMPLIED=new RegExp(
-`(?:^|，)${ZH_NOW}[来去再先]?(?:${ZH_LOOK}|开始|继续|${ZH_ACT}.*[:：…]$)`),ZH_NOT_INTENT=/已|了(?!解)|过(?!程)|不会|不再|无法|即可|可以|就能|建议|总结|说明|解释/,NOT_NOW=new RegExp(
-"[?？]|\\b(if|once|when|whenever|unless|until|after|as soon as|you|please|let me know|tell me|confirmation|approv\\w*|go-ahead|later|tomorrow|next time|future|follow-up|separately|from now on|going forwa\
-rd|make sure|that's (it|all)|leave it|call it|stop here)\\b|如果|如需|如有|若|是否需要|的话|吗|请(?!求|稍)|[你您]|稍后|以后|之后|下次|后续|[认成束准]后|等待"),CLAIMS_DONE=/\b(all (done|finished|set)|(task|work) is (done|complete|finished))\b|^done\b|全部完成|任务已?完成/,
-LAST_OF_A_PLAN=/^(then|finally|lastly|after that)\b|^(然后|最后)/,NOT_PROSE=/^(\s*([-*+>|#]|\d+[.)、])\s| {4}|\t)|(```|~~~|["”」])$/,AFTER_SENTENCE2=/(?<=[.!?] |[。！？\n])(?=.)/,READ_LENGTH=600;
-function announcesCall(text2,lostCall=!1){let paragraph=text2.trimEnd().slice(-READ_LENGTH).split(/\n\s*\n/).at(-1)??"",line=paragraph.split(`
-`).at(-1)??"";if(NOT_PROSE.test(line))return!1;let sentence=plainWords(line).split(AFTER_SENTENCE2).at(-1)??"",leadsOn=/[:：]$/.test(sentence),context=(leadsOn?sentence:plainWords(paragraph)).replace(
-/\b(see|check|verify) if\b|\bfor you\b/g,"");if(NOT_NOW.test(context)||!leadsOn&&(CLAIMS_DONE.test(context)||LAST_OF_A_PLAN.test(sentence)))return!1;if(INTENT.test(sentence)||INTENT_BEFORE_COLON.test(
-sentence))return!0;if(IN_PROGRESS.test(sentence))return!STATEMENT.test(sentence)&&(lostCall||SAYS_NOW.test(sentence));if(lostCall&&/^(next|下一步)/.test(sentence))return!0;let chinese=ZH_INTENT.exec(
-sentence)??ZH_IMPLIED.exec(sentence);return!!chinese&&!ZH_NOT_INTENT.test(sentence.slice(chinese.index))}function withoutAnnouncement(text2){let trimmed=text2.trimEnd();if(!announcesCall(trimmed,!0))return trimmed;
-let sentence=trimmed.slice(-READ_LENGTH).split(AFTER_SENTENCE2).at(-1)??"";return trimmed.slice(0,-sentence.length).trimEnd()}function plainWords(text2){return text2.toLowerCase().replaceAll("’","'").
-replaceAll("**","").replace(/`[^`]*`/g,"code").trim()}import{isTransientRetryableFailure}from"./index.js";var anyOf=(...patterns2)=>new RegExp(patterns2.map(({source})=>source).join("|"),"i"),REFUSAL_OR_ACCOUNT=anyOf(/content.?(filter|policy|management)|moderation|safety|sensitive|refusal|prohibited|recitation|guardrail/,
+arguments:mendedArguments({...call,name:name3})??call.arguments}}}}var oneOf2=words=>`(?:${words.replaceAll(" ","|").replaceAll("_"," ")})`,VERB=oneOf2("read re-?read open check double-check re-?check look take have_a inspect examine view review search grep find loca\
+te list scan explore investigate analy[sz]e compare dig dive trace debug fetch pull_up grab query call invoke use_.*(?:to|tool) run re-?run execute test verify confirm try retry build rebuild compile \
+install write rewrite create add edit update modify change fix patch apply replace remove delete rename move implement refactor make set_up start begin continue proceed get do_(?:that|it|this|the) see\
+ load commit"),DOING=oneOf2("reading opening checking looking inspecting examining searching fetching calling running re-?running testing verifying building installing writing creating adding editing \
+updating fixing applying moving_on proceeding"),FILLER=`(?:${oneOf2("now next first so ok okay also just quickly actually then still go_ahead_and go")},? )*`,SUBJECT=oneOf2("let_me let's let_us i'll i\
+_will i'm_going_to i_am_going_to i'm_about_to i_(?:now_|still_)?need_to time_to"),CLAUSE="(?:^|[,;:—–] ?| - )",INTENT=new RegExp(`${CLAUSE}${FILLER}${SUBJECT} ${FILLER}${VERB}\\b`),INTENT_BEFORE_COLON=new RegExp(
+`^(?:now|next)\\b.{0,60}:$|${CLAUSE}${FILLER}${SUBJECT} .*:$`),IN_PROGRESS=new RegExp(`^${FILLER}(?:i'm |i am )?${FILLER}${DOING}\\b`),SAYS_NOW=/^(now|next)\b|\b(now|next)\.?$|(:|\.\.\.|…)$/,STATEMENT=/\b(is|are|was|were|takes|works|shows|gives|fails|passes|should|will|would)\b/,
+ZH_LOOK=oneOf2("读 查看 检查 查找 查一 查询 看 打开 搜索 排查 定位 确认一下 分析"),ZH_ACT=oneOf2("运行 执行 跑 测试 验证 修改 改 修复 更新 编辑 写 创建 添加 删除 安装 构建 编译 调用 获取 实现 继续 开始 处理 试"),
+ZH_NOW=oneOf2("现在 接下来 下面 接着 下一步 首先 先 马上 立即 这就 正在 继续"),ZH_SUBJECT=`(?:让我们?|我们?(?:${ZH_NOW}|来|将|去|再)|我还?(?:要|需要|会|准备)|${ZH_NOW}\
+，?我们?)`,ZH_INTENT=new RegExp(`${ZH_SUBJECT}[^，。]{0,16}(?:${ZH_LOOK}|${ZH_ACT})`),ZH_IMPLIED=new RegExp(`(?:^|，)${ZH_NOW}[来去再先]?(?:${ZH_LOOK}|开始|继续|${ZH_ACT}.*[:：…]$)`),
+ZH_NOT_INTENT=/已|了(?!解)|过(?!程)|不会|不再|无法|即可|可以|就能|更[快慢好]|正常|成功|建议|总结|说明|解释/,HARMLESS2=/\b((see|check|verify) if|for you|you (mentioned|asked|sent|gave)|let me confirm)\b|[帮为给][你您]|[你您](的|提到)|请求/g,
+ASKS_FOR_PATIENCE=/[,，]? ?((just |one )?(a )?moment(, please)?|please (wait|hold on)|请?稍[等候](一下|片刻)?)[.。!！…]*$/,WAITS_FOR_USER=/\b(please|confirm(ation)?[.,]|let me know|tell me|approv\w*|go-ahead|sh(all|ould) i|want me|would you)|请|吗|是否需要|我[会就将先]?等/,
+NOT_NOW=new RegExp("[?？]|\\b(if|once|when|whenever|unless|until|after|as soon as|you|later|tomorrow|next time|future|follow-up|separately|from now on|going forward|make sure|that's (it|all)|call it|kee\
+p in mind|a note)\\b|如果|如需|如有|若|的话|[你您]|稍后|以后|之后|下次|后续|[认成束准]后|等待"),IMMEDIATE=/\blet me\b|让我|[:：]$/,DONE_OR_PLANNING=/\b(all (done|finished|set)|(task|work) is (done|complete|finished))\b|^done\b|全部完成|任务已?完成|\. (then|finally)\b|。(然后|最后)/,
+NOT_PROSE=/^(\s*([-*+>|#]|\d+[.)、])\s| {4}|\t)|(```|~~~|["”」])$/,AFTER_SENTENCE2=/(?<=[.!?] |[。！？\n])(?=.)/,READ_LENGTH=600;function announcesCall(text2,lostCall=!1){let ending=text2.trimEnd().
+slice(-READ_LENGTH);if(NOT_PROSE.test(ending.slice(ending.lastIndexOf(`
+`)+1)))return!1;let words=plainWords(ending).replace(ASKS_FOR_PATIENCE,""),sentence=words.split(AFTER_SENTENCE2).at(-1)??"",isImmediate=IMMEDIATE.test(sentence),paragraph=words.slice(words.lastIndexOf(
+`
+
+`)+1);if(WAITS_FOR_USER.test(words.replace(HARMLESS2,""))||NOT_NOW.test((isImmediate?sentence:paragraph).replace(HARMLESS2,""))||!isImmediate&&DONE_OR_PLANNING.test(words))return!1;if(INTENT.test(sentence)||
+INTENT_BEFORE_COLON.test(sentence))return!0;if(IN_PROGRESS.test(sentence))return!STATEMENT.test(sentence)&&(lostCall||SAYS_NOW.test(sentence));if(lostCall&&/^(next step|下一步)[.。]?$/.test(sentence))
+return!0;let chinese=ZH_INTENT.exec(sentence)??ZH_IMPLIED.exec(sentence);return!!chinese&&!ZH_NOT_INTENT.test(sentence.slice(chinese.index))}function withoutAnnouncement(text2){let trimmed=text2.trimEnd();
+if(!announcesCall(trimmed,!0))return trimmed;let sentence=trimmed.slice(-READ_LENGTH).split(AFTER_SENTENCE2).at(-1)??"";return trimmed.slice(0,-sentence.length).trimEnd()}function plainWords(text2){return text2.
+toLowerCase().replaceAll("’","'").replaceAll("**","").replace(/`[^`]*`/g,"code").trim()}import{isTransientRetryableFailure}from"./index.js";var anyOf=(...patterns2)=>new RegExp(patterns2.map(({source})=>source).join("|"),"i"),REFUSAL_OR_ACCOUNT=anyOf(/content.?(filter|policy|management)|moderation|safety|sensitive|refusal|refused to (answer|respond|generate)|prohibited|recitation|guardrail/,
 /inappropriate|flagged|violat|data.?inspection|exists risk|敏感|违规|审核|不安全/,/(invalid|incorrect|missing|expired|bad|no).{0,12}(api.?key|credential|access token)|api.?key.{0,40}(invalid|not valid|expired)/,
-/insufficient.{0,6}(balance|quota|credit|fund)|credit balance|billing|payment|余额|欠费|额度|密钥|令牌/,/context.?(length|window)|too (long|large)|上下文.{0,6}(超|长)/),BAD_REQUEST=anyOf(
-/unauthori[sz]ed|authenticat|forbidden|permission|denied|quota|鉴权|认证|无权/,/bad.?request|invalid.?(request|param|arg|model|value|schema|token)|validation|unsupported|not (supported|allowed)/,
+/insufficient.{0,6}(balance|quota|credit|fund)|credit balance|billing|payment|余额|欠费|额度|密钥|令牌/,/context.?(length|window)|(prompt|input|request|message)s? (is |are )?too (long|large)|上下文.{0,6}(超|长)/),
+BAD_REQUEST=anyOf(/unauthori[sz]ed|authenticat|forbidden|permission|denied|quota|鉴权|认证|无权/,/bad.?request|invalid.?(request|param|arg|model|value|schema|token)|validation|unsupported|not (supported|allowed)/,
 /unknown (model|param)|not.?found|does not exist|参数|不存在|不支持/),NAMES_SERVER_FAULT=anyOf(/(status|code|http|error|upstream|returned)\W{0,4}5(0[0234]|2\d)\b/,/bad.?gateway|gateway.?time|(service|temporarily).?unavailable|internal.?server.?error|overloaded|繁忙|负载已饱和/),
 FINISH_REASON=/^(?:model stopped|Provider finish_reason): (.*)/,FAULTY_FINISH=/error|abort|fail|network|time.?out|overload|interrupt|resource|unavailable|upstream|disconnect/i,RETRYABLE_STATUSES=[408,
 425,429,499],ACCOUNT_STATUSES=[401,402,403],READ_LENGTH2=2e3;function isPassingFault({code,message,status}){if(isTransientRetryableFailure(code))return!0;let text2=message.slice(0,READ_LENGTH2);if(code===
@@ -692,10 +697,10 @@ FINISH_REASON=/^(?:model stopped|Provider finish_reason): (.*)/,FAULTY_FINISH=/e
 test(text2)||status<300&&!BAD_REQUEST.test(text2)}import{createDsmlFilter}from"./index.js";var BEFORE_CALL=/(?=<[^<>\n/]{0,12}invoke)/,BETWEEN_PIECES=/\n|(?<=>)[ \t]*(?=<)/;function isQuotation(markup,sources){let[beforeCalls="",...calls]=markup.split(BEFORE_CALL,20),startsWithCall=markup.search(
 BEFORE_CALL)===0,candidates=(calls.length&&!startsWithCall?calls:[beforeCalls,...calls]).map(piecesOf);return sources.map(withoutSpelling).some(source=>candidates.some(pieces=>pieces.length&&pieces.every(
 piece=>source.includes(piece))))}function piecesOf(call){return call.split(BETWEEN_PIECES,20).map(withoutSpelling).filter(piece=>piece&&!/^<\/DSML\w*calls>$/.test(piece))}function withoutSpelling(text2){
-return text2.replace(/\\[nrt]|[\s\\｜|‖]/g,"")}var TAG_START=/<(\/?) ?[｜|‖]/,MARKER=/<\/? ?[｜|‖]{1,2} ?D/,CLOSERS=/<\/ ?[｜|‖]{1,2} ?DSML[^<>\n]{0,30}(>|$)/g,SHORTEST_UNPUNCTUATED_ANSWER=16,mayHoldMarkup=text2=>MARKER.test(text2);function readMarkup(text2,{
-tools,channel,sources}){let start=text2.search(MARKER);if(start<0)return{kind:"none"};let filter=createDsmlFilter({tools,channel}),shown=filter.push(text2),{text:held,calls,withheld,endsInMarkup}=filter.
-end();if(!calls.length&&!endsInMarkup)return{kind:"none"};let before=text2.slice(0,start),rest=before.trimEnd(),isOnlyClosers=!text2.slice(start).replace(CLOSERS,"").trim(),markup=withheld||text2.slice(
-isOnlyClosers?rest.lastIndexOf(`
+return text2.replace(/\\[nrt]|[\s\\｜|‖]/g,"")}var TAG_START=/<(\/?) ?[｜|‖]/,MARKER=/<\/? ?[｜|‖]{1,2} ?D/,MARKER_OUTSIDE_CODE=new RegExp(`(?<!\`)${MARKER.source}`),CLOSERS=/<\/ ?[｜|‖]{1,2} ?DSML[^<>\n]{0,30}(>|$)/g,SHORTEST_UNPUNCTUATED_ANSWER=16,
+mayHoldMarkup=text2=>MARKER.test(text2);function readMarkup(text2,{tools,channel,sources}){let start=text2.search(MARKER_OUTSIDE_CODE);if(start<0)return{kind:"none"};let filter=createDsmlFilter({tools,
+channel}),shown=filter.push(text2),{text:held,calls,withheld,endsInMarkup}=filter.end();if(!calls.length&&!endsInMarkup)return{kind:"none"};let before=text2.slice(0,start),rest=before.trimEnd(),isOnlyClosers=!text2.
+slice(start).replace(CLOSERS,"").trim(),markup=withheld||text2.slice(isOnlyClosers?rest.lastIndexOf(`
 `)+1:start);return isQuotation(markup,sources().filter(mayHoldMarkup))?{kind:"none"}:calls.length?{kind:"calls",calls,rest:shown+held}:isOnlyClosers?{kind:"closers",followsAnswer:isWholeAnswer(before),
 rest}:{kind:"broken",rest}}function isWholeAnswer(text2){let{length}=text2.trim(),hasEnded=/[\n.!?。！？] *$/.test(text2.slice(-8))||length>=SHORTEST_UNPUNCTUATED_ANSWER;return length>0&&hasEnded&&
 !announcesCall(text2,!0)}function firstTag(text2){let match=TAG_START.exec(text2);return match?{index:match.index,isCloser:!!match[1]}:void 0}function mayBeOnlyClosers(text2){return text2.length<300&&
@@ -723,17 +728,18 @@ reason,failure:failure2}}),{error}=exchange.ending(),isExplained=error&&ENDED_EA
 ...reported,...error,code:isExplained?void 0:reported.code};if(!(config2.repair?isPassingFault(fault):isTransientRetryableFailure2(reported.code)))return isExplained?failAs({...failure,code:"PROVIDER_\
 ERROR"}):finish;let{count:count2,retries}=turn.attempts,hostRetries=count2-1-retries.length;return!!isLeftToHost(retryPolicyOf(feature.ctx,request.provider),failure,hostRetries)||(failure.providerRetryAfterMs??
 0)>6e4?failAs(failure):mayRetry(attempt,"retry")?retry(attempt,"retry",failure):retries.length?failAs({...failure,message:`${failure.message} ${giveUp(attempt,"retry")}`}):finish}var TAGGED_CALL=new RegExp([/<(?:\w{1,20}:)?(?:invoke|tool_call|tool_use|tool|function_call|function) name=["']([^"'\n]{1,128})["']/,/<function=([^>\s]{1,128})>/,/<(?:tool_call|tool_use|function_call)>\s{0,9}(?:\{\s{0,9}"name": ?"|<(?:tool_)?name>)?([\w.-]{1,128})/,
-/<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?([\w.-]{1,128})/,/<\|tool_call_begin\|>\s?([\w.-]{1,128})/,/^<([\w-]{1,128})>(?=\s{0,9}<\w)/].map(({source})=>source).join("|"),"gm"),JSON_START=/(?:^|(?<=[:：.。] ?))(?:```(?:json)?\n)?(?=\[?\s{0,9}\{\s{0,9}"(?:name|tool|tool_name|tool_calls|function|type|id)")/m,
-INTRODUCES_EXAMPLE=/example|e\.g\.|format|syntax|looks? like|like this|such as|would|例如|示例|格式|比如/i,MAX_CANDIDATES=50;function writtenCall(response,isTool){let text2=response.trimEnd(),
-start=text2.endsWith(">")?taggedCallStart(text2,isTool):jsonCallStart(text2,isTool);if(start===void 0)return;let before=text2.slice(0,start),linePrefix=before.slice(before.lastIndexOf(`
-`)+1),isInsideWrapper=/<[^<>\n]{1,40}>$/.test(before.trimEnd().slice(-50)),isQuoted=(before.match(/^ {0,3}(```|~~~)/gm)?.length??0)%2===1||/^ *>/.test(linePrefix)||/^( {4}|\t)/.test(linePrefix)&&!isInsideWrapper,
+/<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?([\w.-]{1,128})/,/<\|tool_call_begin\|>\s?([\w.-]{1,128})/,/^<([\w-]{1,128})>(?=\s{0,9}<\w)/].map(({source})=>source).join("|"),"gm"),ENDS_IN_CALL=/>$|<\/[^<>]{1,40}>\n[^`<>]{0,40}$|\n<\w*:?parameter[^<>]*>[^<>]*$/,
+JSON_START=/(?:^|(?<=[:：.。] ?))(?:```(?:json)?\n)?(?=\[?\s{0,9}\{\s{0,9}"(?:name|tool|tool_name|tool_calls|function|type|id|arguments)")/m,INTRODUCES_EXAMPLE=/example|e\.g\.|format|syntax|looks? like|like this|such as|would|例如|示例|格式|比如/i,
+MAX_CANDIDATES=50;function writtenCall(response,isTool){let text2=response.trimEnd(),start=taggedCallStart(text2,isTool)??jsonCallStart(text2,isTool);if(start===void 0)return;let before=text2.slice(0,
+start),linePrefix=before.slice(before.lastIndexOf(`
+`)+1),isInsideWrapper=/<[^<>\n]{1,40}>$/.test(before.trimEnd().slice(-50)),isQuoted=(before.match(/^ {0,3}(```|~~~)/gm)?.length??0)%2===1||/^ *>|`$/.test(linePrefix)||/^( {4}|\t)/.test(linePrefix)&&!isInsideWrapper,
 leadIn=before.replace(/<[^<>\n]{1,40}>/g,"").trimEnd(),isExample=INTRODUCES_EXAMPLE.test(leadIn.slice(leadIn.lastIndexOf(`
-`)+1));return!(isQuoted||isExample||text2.endsWith("```"))||!isQuoted&&announcesCall(leadIn)?text2.slice(start):void 0}function taggedCallStart(text2,isTool){let candidates=0;for(let match of text2.matchAll(
-TAGGED_CALL)){if(isTool(match.slice(1).join("")))return match.index;if(++candidates===MAX_CANDIDATES)break}}function jsonCallStart(text2,isTool){let match=/[}\]`]$/.test(text2.slice(-1))&&JSON_START.exec(
-text2);if(!match)return;let json=text2.slice(match.index+match[0].length).replace(/```$/,"");return[json,json.slice(json.lastIndexOf(`
+`)+1));return!(isQuoted||isExample||text2.endsWith("```")&&!!leadIn)||!isQuoted&&announcesCall(leadIn)?text2.slice(start):void 0}function taggedCallStart(text2,isTool){let candidates=0;for(let match of text2.
+matchAll(TAGGED_CALL)){let call=text2.slice(match.index);if(isTool(match.slice(1).join(""))&&ENDS_IN_CALL.test(call.slice(-200)))return match.index;if(++candidates===MAX_CANDIDATES)break}}function jsonCallStart(text2,isTool){
+let match=/[}\]`]$/.test(text2.slice(-1))&&JSON_START.exec(text2);if(!match)return;let json=text2.slice(match.index+match[0].length).replace(/```$/,"");return[json,json.slice(json.lastIndexOf(`
 `)+1)].some(part=>namesTool(parseArguments(part),isTool))?match.index:void 0}function namesTool(value,isTool){let[first]=[isRecord(value)?value.tool_calls??value:value].flat(),call=isRecord(first)&&isRecord(
 first.function)?first.function:first;if(!isRecord(call)||"description"in call)return!1;let name3=call.name??call.tool??call.tool_name??call.function,args=call.arguments??call.parameters??call.input??call.
-args??call.params;return typeof name3=="string"&&args!==void 0&&isTool(name3)}function textIn(passages){return passages.map(({channel,text:text2})=>channel==="text"?text2:"").join("")}function readWords(attempt,all,mender,hasCalls){let{config:config2,request,shared,agent}=attempt;
+args??call.params;return typeof name3=="string"&&(args!==void 0||"tool"in call)&&isTool(name3)}function textIn(passages){return passages.map(({channel,text:text2})=>channel==="text"?text2:"").join("")}function readWords(attempt,all,mender,hasCalls){let{config:config2,request,shared,agent}=attempt;
 if(!request.tools?.length)return{kind:"answer"};let last=all.findLast(({text:text2})=>text2.trim()),read=all.filter(passage=>passage.channel==="text"||passage===last).map(passage=>({passage,markup:markupIn(
 attempt,passage)})),unrun=read.filter(({passage,markup})=>markup.kind!=="closers"||passage.channel!=="text"||!(markup.followsAnswer||hasCalls)?markup.kind==="calls"||markup.kind!=="none"&&passage===last:
 (passage.text=markup.rest,shared.tallies.note(agent,{kind:"repair",rule:"stray-closers"}),!1));if(hasCalls)return{kind:"answer"};if(!unrun.length)return config2.repair?readPlainText(attempt,all):{kind:"\

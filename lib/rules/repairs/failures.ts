@@ -12,11 +12,11 @@ export interface Fault {
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
 
 const REFUSAL_OR_ACCOUNT = anyOf(
-  /content.?(filter|policy|management)|moderation|safety|sensitive|refusal|prohibited|recitation|guardrail/,
+  /content.?(filter|policy|management)|moderation|safety|sensitive|refusal|refused to (answer|respond|generate)|prohibited|recitation|guardrail/,
   /inappropriate|flagged|violat|data.?inspection|exists risk|敏感|违规|审核|不安全/,
   /(invalid|incorrect|missing|expired|bad|no).{0,12}(api.?key|credential|access token)|api.?key.{0,40}(invalid|not valid|expired)/,
   /insufficient.{0,6}(balance|quota|credit|fund)|credit balance|billing|payment|余额|欠费|额度|密钥|令牌/,
-  /context.?(length|window)|too (long|large)|上下文.{0,6}(超|长)/,
+  /context.?(length|window)|(prompt|input|request|message)s? (is |are )?too (long|large)|上下文.{0,6}(超|长)/,
 );
 const BAD_REQUEST = anyOf(
   /unauthori[sz]ed|authenticat|forbidden|permission|denied|quota|鉴权|认证|无权/,

@@ -22,13 +22,14 @@ export interface MarkupContext {
 
 const TAG_START = /<(\/?) ?[｜|‖]/;
 const MARKER = /<\/? ?[｜|‖]{1,2} ?D/;
+const MARKER_OUTSIDE_CODE = new RegExp(`(?<!\`)${MARKER.source}`);
 const CLOSERS = /<\/ ?[｜|‖]{1,2} ?DSML[^<>\n]{0,30}(>|$)/g;
 const SHORTEST_UNPUNCTUATED_ANSWER = 16;
 
 export const mayHoldMarkup = (text: string): boolean => MARKER.test(text);
 
 export function readMarkup(text: string, { tools, channel, sources }: MarkupContext): Markup {
-  const start = text.search(MARKER);
+  const start = text.search(MARKER_OUTSIDE_CODE);
   if (start < 0) return { kind: 'none' };
   const filter = createDsmlFilter({ tools, channel });
   const shown = filter.push(text);

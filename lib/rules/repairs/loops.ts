@@ -16,10 +16,11 @@ const MIN_REPEATS = 3;
 const PROBE_LENGTH = 300;
 /** In arguments, a line break is the two characters `\n`. */
 const AFTER_SENTENCE = /(?<=\n|\\n|[.!?] |[。！？])/;
-const AFTER_WORD = /(?<=[\s,.;!?，、；])/;
+const AFTER_WORD = /(?<=[\s,.;!?，、；\p{Script=Han}])/u;
 const TABLE_ROW = /\S[,;\t]\S|\|.*\||^[^.!?]*\d, /;
 const RECORD_LINE = /^\s*["'<{}[\]]|^[\s-]*[\w.]+(: |=)/;
-const LISTED_VALUE = /^ *[\p{L}\p{N}_-]*[,;\n]+$/u;
+/** One word, of which Chinese has up to three characters. */
+const LISTED_VALUE = /^ *([\w-]*|\p{L}{1,3})[,;\n]+$/u;
 
 /** Returns a function that takes each piece of one block, and says whether the block now ends in a loop. */
 export function createLoopWatch(channel: Channel): (piece: string) => boolean {

@@ -5,7 +5,7 @@
 import { createIdSplitter, type Ending, readEnding } from '../../../rules/repairs/frames.ts';
 
 const TAIL_BYTES = 16_384;
-const COLON = 0x3a;
+const [NEWLINE, COLON] = Buffer.from('\n:');
 /** Only the event that starts a call has this key. */
 const NAME_KEY = Buffer.from('name"');
 
@@ -29,7 +29,8 @@ export function createExchange(): Exchange {
 
   const keep = (bytes: Uint8Array) => {
     // Keep-alive comments would push the last real event out.
-    if (bytes[0] === COLON && /^(:.*[\r\n]+)+$/.test(Buffer.from(bytes).toString())) return;
+    if (bytes[0] === COLON && newer.at(-1)?.at(-1) === NEWLINE && /^(:.*[\r\n]+)+$/.test(Buffer.from(bytes).toString()))
+      return;
     if (newerBytes > TAIL_BYTES) [older, newer, newerBytes] = [newer, [], 0];
     newer.push(bytes);
     newerBytes += bytes.length;
