@@ -1,6 +1,5 @@
 /** The dsh plugin. Features that are added first wrap those added later. */
-import { messageOf } from '../rules/values.ts';
-import { createHandler, registerCommand } from './command/index.ts';
+import { installCommand, registerFailure } from './command/index.ts';
 import { type Config, parseConfig } from './config.ts';
 import { installConnection } from './features/connection/index.ts';
 import { installFussyServers } from './features/fussy-servers/index.ts';
@@ -16,7 +15,7 @@ import type { Context } from './host/types.ts';
 import { NEEDS } from './host/versions.ts';
 import { installCatalog } from './runtime/catalog.ts';
 import { createEffects } from './runtime/effects.ts';
-import { createFeatures, debug, warn } from './runtime/feature.ts';
+import { createFeatures, debug } from './runtime/feature.ts';
 import { createSay } from './runtime/language.ts';
 import { installServerLimits } from './runtime/server-limits.ts';
 import { installSteps } from './runtime/steps.ts';
@@ -37,9 +36,7 @@ export async function apply(ctx: Context, row?: unknown): Promise<void> {
     await install(ctx, config);
     debug('ready');
   } catch (error) {
-    const line = `the plugin is off: ${messageOf(error)}`;
-    warn(ctx, line);
-    registerCommand(ctx, () => `Slipstream: ${line}`);
+    registerFailure(ctx, row, error);
   }
 }
 
@@ -72,6 +69,6 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
   add('soft interrupt', interruptible, [], installSoftInterrupt, shared, !!loop?.repair);
   const connection = add('connection', config.connection, [], installConnection, shared);
 
-  registerCommand(ctx, createHandler(ctx, { config, features, trust, gate, prefetch, connection, totalsOf }, shared));
+  installCommand(ctx, { config, features, trust, gate, prefetch, connection, totalsOf }, shared);
   return prefetch?.ready;
 }

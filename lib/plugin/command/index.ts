@@ -1,92 +1,116 @@
-/** The `/slipstream` command. The model never sees it. */
-import { messageOf } from '../../rules/values.ts';
-import type { Config } from '../config.ts';
-import { groupLine } from '../features/gate/tool.ts';
-import type { Gate } from '../features/gate/types.ts';
-import type { AgentTotals } from '../features/metrics/index.ts';
-import type { Prefetch } from '../features/prefetch/index.ts';
-import type { Agent, Commands, Context } from '../host/types.ts';
-import type { Features } from '../runtime/feature.ts';
-import { otherPolicy } from '../runtime/other-policy.ts';
+/** The subcommands of `/slipstream`, and its help. */
+import type { Say } from '../../rules/language.ts';
+import { nearestNames } from '../../rules/suggest.ts';
+import { configFile, profileName } from '../host/config-file.ts';
+import type { Agent, Context } from '../host/types.ts';
+import { workingDirectory } from '../host/versions.ts';
 import type { Shared } from '../runtime/shared.ts';
-import type { Trust } from '../runtime/trust.ts';
-import { idleSettings } from './checkup.ts';
+import { listGroups, moveGroups } from './groups.ts';
+import { registerCommand } from './register.ts';
+import { chatReport, REPORT_USAGE } from './report.ts';
 import { formatStatus } from './status.ts';
+import { gatherStatus, type Parts } from './status-facts.ts';
+import { closedRow } from './text.ts';
 import { createTrustCommands } from './trust.ts';
 
-const HINT =
-  '[scan | trust SERVER [TOOL...] [guess] | untrust SERVER [TOOL...] | groups | park [GROUP...] | mount [GROUP...]]';
+export { registerFailure } from './register.ts';
 
-export type Handler = (agent: Agent, words: string[]) => string | Promise<string>;
+const PREFIX = '/slipstream';
 
-export interface Parts {
-  config: Config;
-  features: Features;
-  trust: Trust;
-  gate?: Gate;
-  prefetch?: Prefetch;
-  /** Lines for status. */
-  connection?: { report(): string[] };
-  totalsOf?: (agent: Agent) => AgentTotals;
+interface Subcommand {
+  operands?: string;
+  summary(say: Say): string;
+  /** `input` is what follows the subcommand, as it was typed. */
+  run(agent: Agent, input: string): string | Promise<string>;
 }
 
-export function registerCommand(ctx: Context, handle: Handler): void {
-  ctx.inject(['commands'], (scope) => {
-    (scope.get('commands') as Commands).register({
-      name: 'slipstream',
-      description: 'Show time saved, find read-only MCP tools, park or mount tool groups',
-      input: { hint: HINT },
-      async handler({ agent, rawInput }) {
-        try {
-          return { kind: 'success', text: await handle(agent, rawInput.split(/[\s,]+/).filter(Boolean)) };
-        } catch (error) {
-          return { kind: 'error', text: messageOf(error) };
-        }
-      },
-    });
+export function installCommand(ctx: Context, parts: Parts, shared: Shared): void {
+  const { say } = shared;
+  const subcommands = createSubcommands(ctx, parts, shared);
+  registerCommand(ctx, say, (agent, line) => {
+    const [, typed = '', input = ''] = /^\s*([^\s,，、]*)(.*)$/s.exec(line) ?? [];
+    const word = typed.normalize('NFKC').toLowerCase() || 'status';
+    const subcommand = subcommands.get(/^(--help|-h|\?)$/.test(word) ? 'help' : word);
+    if (subcommand) return subcommand.run(agent, input);
+    const [nearest] = nearestNames(word, subcommands.keys()).split(', ');
+    const shown = typed.slice(0, 30);
+    throw new Error(
+      say(
+        `Unknown subcommand "${shown}". Did you mean ${nearest}? ${PREFIX} help lists them all.`,
+        `没有子命令 "${shown}"。是要输入 ${nearest} 吗？${PREFIX} help 可列出全部命令。`,
+      ),
+    );
   });
 }
 
-export function createHandler(ctx: Context, parts: Parts, { catalog, effects, say, tallies }: Shared): Handler {
-  const { features, trust } = parts;
-  const scanning = createTrustCommands(ctx, trust, { say, prefix: '/slipstream' });
-  const activeGate = () => (features.states.get('gate') ? undefined : parts.gate);
-  const requireGate = () => {
-    const gate = activeGate();
-    if (!gate) throw new Error(`The gate is off: ${features.states.get('gate')}.`);
-    return gate;
+function createSubcommands(ctx: Context, parts: Parts, shared: Shared): Map<string, Subcommand> {
+  const { catalog, say } = shared;
+  const trustCommands = createTrustCommands(ctx, parts.trust, { say, prefix: PREFIX });
+  const onServers = (name: keyof typeof trustCommands) => (agent: Agent, input: string) =>
+    trustCommands[name](namesIn(input), catalog.tools(agent));
+  const subcommands: Record<string, Subcommand> = {
+    status: {
+      summary: () => say('What it did here, and the next step', '本次对话的效果和下一步'),
+      run: async (agent) => formatStatus(await gatherStatus(ctx, agent, parts, shared), { say, prefix: PREFIX }),
+    },
+    report: {
+      operands: REPORT_USAGE,
+      summary: () => say('What it saved over several days', '多日来节省的时间'),
+      run: (agent, input) => chatReport(argumentsIn(input), { say, cwd: workingDirectory(ctx, agent.session) }),
+    },
+    scan: {
+      operands: '[SERVER...]',
+      summary: () => say('Which MCP tools only read', '哪些 MCP 工具是只读的'),
+      run: onServers('scan'),
+    },
+    trust: {
+      operands: 'SERVER...|--all [TOOL...] [likely] [guess]',
+      summary: () => say('Start reads early; guess: prefetch too', '提前启动只读工具；guess：同时预取'),
+      run: onServers('trust'),
+    },
+    untrust: {
+      operands: 'SERVER...|--all [TOOL...]',
+      summary: () => say('Make them run alone, as in stock dsh', '让它们像原版 dsh 一样单独运行'),
+      run: onServers('untrust'),
+    },
+    groups: {
+      summary: () => say('The tool groups of this chat', '本次对话的工具分组'),
+      run: (agent) => listGroups(agent, parts, say),
+    },
+    park: {
+      operands: '[GROUP...]',
+      summary: () => say("Keep tools out of this chat's requests", '不在本次对话的请求中携带这些工具'),
+      run: (agent, input) => moveGroups(agent, 'park', namesIn(input), parts, say),
+    },
+    mount: {
+      operands: '[GROUP...]',
+      summary: () => say('Show them in full again, in this chat', '在本次对话中重新完整显示'),
+      run: (agent, input) => moveGroups(agent, 'mount', namesIn(input), parts, say),
+    },
+    help: { summary: () => say('This text', '本帮助'), run: () => help(ctx, subcommands, say) },
   };
+  return new Map(Object.entries(subcommands));
+}
 
-  const status: Handler = async (agent) => {
-    trust.refresh();
-    const mcpTools = catalog.tools(agent).filter(({ name }) => name.startsWith('mcp__'));
-    return formatStatus({
-      features: features.states,
-      totals: parts.totalsOf?.(agent),
-      tally: tallies.of(agent),
-      gate: activeGate()?.status(agent),
-      policy: otherPolicy(ctx, agent),
-      mcpTools: mcpTools.map(({ name }) => ({ name, isListed: effects.isListed(agent, name) })),
-      idleSettings: idleSettings(parts.config, catalog.tools(agent), say),
-      prefetch: (await parts.prefetch?.report()) ?? [],
-    });
-  };
+function help(ctx: Context, subcommands: Record<string, Subcommand>, say: Say): string {
+  const rows = Object.entries(subcommands).map(([name, { operands = '', summary }]) => {
+    return `${`${name} ${operands}`.padEnd(49)}${summary(say)}`;
+  });
+  const disable = `dsh plugin --profile ${profileName(ctx)} exec dsh-slipstream disable`;
+  return [
+    closedRow([`${PREFIX} ${Object.keys(subcommands).join(' | ')}`]),
+    ...rows,
+    say(`Config: ${configFile(ctx)}`, `配置文件：${configFile(ctx)}`),
+    say(`To turn it off: ${disable}`, `关闭插件：${disable}`),
+  ].join('\n');
+}
 
-  const subcommands = new Map<string, Handler>([
-    ['status', status],
-    ['help', () => `/slipstream ${HINT}`],
-    ['groups', (agent) => requireGate().status(agent).groups.map(groupLine).join('\n') || 'There are no groups.'],
-    ['park', (agent, groups) => requireGate().move(agent, 'park', groups)],
-    ['mount', (agent, groups) => requireGate().move(agent, 'mount', groups)],
-    ...Object.entries(scanning).map(([name, run]): [string, Handler] => [
-      name,
-      (agent, words) => run(words, catalog.tools(agent)),
-    ]),
-  ]);
+/** A Chinese keyboard gives full-width commas, spaces and letters. */
+function namesIn(input: string): string[] {
+  return input.normalize('NFKC').match(/[^\s,、]+/g) ?? [];
+}
 
-  return (agent, [name = 'status', ...words]) => {
-    const subcommand = subcommands.get(name);
-    if (!subcommand) throw new Error(`Unknown subcommand "${name}". Usage:\n/slipstream ${HINT}`);
-    return subcommand(agent, words);
-  };
+/** A file's name may hold a comma, or spaces if it is in quotes. */
+function argumentsIn(input: string): string[] {
+  return (input.match(/(?:"[^"]*"|\S)+/g) ?? []).map((word) => word.replaceAll('"', ''));
 }

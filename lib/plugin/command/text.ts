@@ -1,6 +1,6 @@
 /** Fits text to the web UI, which shows an answer in a monospace box and only its first line while that is closed. */
 
-const BOX_WIDTH = 94;
+const BOX_WIDTH = 90;
 const NAMES_SHOWN = 200;
 
 /** In columns. Chinese characters take two. */
@@ -22,14 +22,22 @@ export function wrap(line: string): string[] {
   return lines;
 }
 
-/** An indented label and the tools' names, or no line if there are no tools. */
-export function listing(label: string, tools: readonly { shortName: string }[]): string[] {
+/** A label and the tools' names, or no line if there are no tools. */
+export function listing(label: string, tools: readonly { shortName: string }[], indent = '  '): string[] {
   const names = tools.slice(0, NAMES_SHOWN).map(({ shortName }) => shortName);
   if (tools.length > names.length) names.push(`(+${tools.length - names.length})`);
-  return tools.length ? wrap(`  ${label} ${names.join(' ')}`) : [];
+  return tools.length ? wrap(`${indent}${label} ${names.join(' ')}`) : [];
 }
 
-/** The parts that matter most come first. Later ones are left out if they would not fit the closed row. */
+/**
+ * The parts that matter most come first, and later ones are left out if they would not fit. The closed row runs on
+ * into the second line, so it ends in a stop, which is kept apart from a command so that nobody copies it.
+ */
 export function closedRow([first = '', ...others]: readonly string[]): string {
-  return others.reduce((row, part) => (widthOf(`${row} · ${part}`) <= BOX_WIDTH ? `${row} · ${part}` : row), first);
+  const row = others.reduce(
+    (text, part) => (widthOf(`${text} · ${part}`) < BOX_WIDTH ? `${text} · ${part}` : text),
+    first,
+  );
+  if (/slipstream [^·]*$/.test(row)) return `${row} ·`;
+  return /[.。]$/.test(row) ? row : row + (widthOf(row) > row.length ? '。' : '.');
 }

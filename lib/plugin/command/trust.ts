@@ -1,36 +1,23 @@
 /** `scan`, `trust` and `untrust`, in the chat and on the command line: they record what the user accepts. */
 import type { Grant } from '../../rules/grants.ts';
-import { counted } from '../../rules/language.ts';
-import { signOf } from '../../rules/lookup-names.ts';
 import { shortName } from '../../rules/names.ts';
 import { isProposed } from '../../rules/proposal.ts';
 import { readGrants, type Untrusted, updateChoices } from '../../state/grants.ts';
 import type { Context, ToolSchema } from '../host/types.ts';
 import { warn } from '../runtime/feature.ts';
 import type { ServerStanding, ToolStanding, Trust } from '../runtime/trust.ts';
-import { likelyLines, type Reader, scanReport } from './scan.ts';
-import { closedRow, listing, wrap } from './text.ts';
+import { type Reader, scanReport } from './scan.ts';
+import { type Acceptance, describeTrust } from './trust-answer.ts';
 import { serverNamed, targetsOf } from './trust-targets.ts';
 
-export const TRUST_USAGE = 'trust SERVER... [TOOL...] [likely] [guess]';
-export const UNTRUST_USAGE = 'untrust SERVER... [TOOL...]';
+const TRUST_USAGE = 'trust SERVER... [TOOL...] [likely] [guess]';
+const UNTRUST_USAGE = 'untrust SERVER... [TOOL...]';
 
 /** Each returns text for the user, or throws a message for the user. `tools` are those that dsh has now. */
 export type TrustCommands = Record<
   'scan' | 'trust' | 'untrust',
   (words: string[], tools: readonly ToolSchema[]) => string
 >;
-
-/** What `trust` does with one server. */
-interface Acceptance {
-  server: ServerStanding;
-  isByName: boolean;
-  accepted: ToolStanding[];
-  /** Left out because the last scan showed them otherwise, or not at all. */
-  unseen: ToolStanding[];
-  /** Lapsed, and not proposed again. */
-  dropped: ToolStanding[];
-}
 
 export function createTrustCommands(ctx: Context, trust: Trust, reader: Reader): TrustCommands {
   const { say, prefix } = reader;
@@ -118,11 +105,6 @@ export function createTrustCommands(ctx: Context, trust: Trust, reader: Reader):
   };
 }
 
-/** Whether its server or its name says that the tool writes. */
-export function mayWrite({ readOnly, shortName: name }: ToolStanding): boolean {
-  return readOnly === false || signOf(name) === 'write';
-}
-
 function record(acceptances: Acceptance[], guess: boolean, report: (line: string) => void): void {
   const added = acceptances.flatMap(({ server, accepted, isByName }) =>
     accepted.map(
@@ -162,52 +144,4 @@ function withStoredGrants(running: readonly ServerStanding[], grants: readonly G
       ...grants.flatMap(({ server, tool }) => (server === name ? { name: tool, shortName: shortName(tool) } : [])),
     ],
   }));
-}
-
-function describeTrust(acceptances: Acceptance[], guess: boolean, reader: Reader): string {
-  const { say, prefix } = reader;
-  const accepted = acceptances.flatMap((acceptance) => acceptance.accepted);
-  const names = acceptances.flatMap(({ server, accepted: tools }) => (tools.length ? server.name : []));
-  const writers = accepted.filter(mayWrite).map((tool) => tool.shortName);
-  const guesses = guess ? say('guesses allowed', '允许猜测') : say('no guesses', '不猜测');
-  const summary = accepted.length
-    ? say(
-        `Trusted ${counted(accepted.length, 'tool')} of ${names.join(', ')} as read-only, ${guesses}`,
-        `已信任 ${names.join('、')} 的 ${accepted.length} 个只读工具，${guesses}`,
-      )
-    : say('Nothing was trusted, as no tool is proposed', '没有可建议的工具，未信任任何工具');
-  const notices = [
-    writers.length &&
-      say(`Warning: trusted, but may write: ${writers.join(', ')}`, `警告：已信任但可能写入：${writers.join('、')}`),
-    guess &&
-      accepted.length &&
-      say(
-        'A guess sends values from the conversation to the server before the model asks for them.',
-        '猜测会在模型提出请求之前，把对话中的值发送给服务器。',
-      ),
-    summary,
-  ].filter((line) => typeof line === 'string');
-  const details = acceptances.flatMap(({ server, isByName, accepted: tools, unseen, dropped }) => {
-    const { name } = server;
-    const rest = { ...server, tools: isByName ? [] : server.tools.filter((tool) => !tools.includes(tool)) };
-    const byName = `${prefix} trust ${name} TOOL...`;
-    return [
-      `${name}:`,
-      ...listing(say('trusted:', '已信任：'), tools),
-      ...listing(say('not trusted, changed since the scan:', '未信任，扫描后已改变：'), unseen),
-      ...listing(say('lapsed and not proposed, so forgotten:', '已失效且不再建议，已移除：'), dropped),
-      ...likelyLines(rest, reader),
-      ...(tools.length ? [] : [say(`  to name those that only read: ${byName}`, `  指定只读工具：${byName}`)]),
-    ];
-  });
-  const withLikely = acceptances.find(({ server }) => !accepted.length && likelyLines(server, reader).length);
-  const next = withLikely && `${prefix} trust ${withLikely.server.name} likely`;
-  const undo = `${prefix} untrust ${names.join(' ')}`;
-  const [first = '', ...others] = notices;
-  return [
-    closedRow([first, ...(next ? [say(`see the list, then: ${next}`, `查看列表后：${next}`)] : [])]),
-    ...others.flatMap(wrap),
-    ...details,
-    ...(names.length ? wrap(say(`To undo: ${undo}`, `撤销：${undo}`)) : []),
-  ].join('\n');
 }

@@ -1,6 +1,7 @@
 /** Says where each MCP tool stands: what its server declares, what its name suggests, and what the user chose. */
 import { describeLapse, type Grant, type GrantStanding, type Lapse, standingOf } from '../../rules/grants.ts';
 import type { Say } from '../../rules/language.ts';
+import { signOf } from '../../rules/lookup-names.ts';
 import { objectionToServer, type Verdict, verdictOn } from '../../rules/proposal.ts';
 import { messageOf } from '../../rules/values.ts';
 import { updateGrants } from '../../state/grants.ts';
@@ -139,6 +140,11 @@ export function installTrust(feature: Feature, shared: { catalog: Catalog; wire:
       return running.some(({ identity }) => allowed.some((grant) => grant.identity === identity));
     },
   };
+}
+
+/** Whether its server or its name says that the tool writes. */
+export function mayWrite({ readOnly, shortName }: ToolStanding): boolean {
+  return readOnly === false || signOf(shortName) === 'write';
 }
 
 export interface LapsedTools {
