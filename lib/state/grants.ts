@@ -1,7 +1,8 @@
 /** The files of what the user trusted and untrusted. They hold names and hashes only. */
 import type { Grant } from '../rules/grants.ts';
 import { isRecord } from '../rules/values.ts';
-import { type Format, readState, statePath } from './files.ts';
+import { type Format, readState, statePath, writeState } from './files.ts';
+import { LONG_PATIENCE_MS, withLock } from './lock.ts';
 import { updateState } from './update.ts';
 
 /** A server, or one of its tools, that must not overlap on the server's word. */
@@ -48,13 +49,11 @@ export function updateGrants(report: Report, change: (grants: Grant[]) => Grant[
 
 /** Changes both files while holding both locks. Throws if either cannot be read or written. */
 export function updateChoices(report: Report, change: (stored: Choices) => Choices): void {
-  updateGrants(report, (grants) => {
-    let changed = grants;
-    updateState(untrustedPath(), UNTRUSTED, report, (untrusted = []) => {
-      const choices = change({ grants, untrusted });
-      changed = choices.grants;
-      return choices.untrusted;
-    });
-    return changed;
-  });
+  const update = () => {
+    const stored = { grants: readGrants(report), untrusted: readUntrusted(report) };
+    const { grants, untrusted } = change(stored);
+    if (untrusted.length || stored.untrusted.length) writeState(untrustedPath(), UNTRUSTED, untrusted);
+    writeState(trustPath(), GRANTS, grants);
+  };
+  withLock(trustPath(), () => withLock(untrustedPath(), update, LONG_PATIENCE_MS), LONG_PATIENCE_MS);
 }
