@@ -1,4 +1,5 @@
 /** Edits our marked block in a profile's cordis.patch.yml as text, so that everything else stays as it was. */
+import { say } from './language.ts';
 
 const BEGIN = '# >>> dsh-slipstream: written by its enable and disable commands';
 const END = '# <<< dsh-slipstream';
@@ -30,13 +31,28 @@ function withoutBlock(lines: string[]): string[] {
   if (!begins.length && !ends.length) return lines;
   const [begin = 0, end = 0] = [begins[0], ends[0]];
   if (begins.length !== 1 || ends.length !== 1 || end < begin) {
-    throw new Error('the markers of our block are damaged; delete the block and try again');
+    throw new Error(
+      say(
+        'the markers of our block are damaged; delete the block and try again',
+        '我们写入的区块标记已损坏；请删除该区块后重试',
+      ),
+    );
   }
   if (!/^\s*- id: slipstream\s+disabled: (true|false)\s*$/.test(lines.slice(begin + 1, end).join(''))) {
-    throw new Error('our block holds lines that we did not write; move them out of it and try again');
+    throw new Error(
+      say(
+        'our block holds lines that we did not write; move them out of it and try again',
+        '我们的区块中有别处写入的行；请移出后重试',
+      ),
+    );
   }
   if (/^\s*[^\s-]/.test(contentOf(lines.slice(end + 1))[0] ?? '')) {
-    throw new Error('the lines after our block continue its entry; give them an entry of their own and try again');
+    throw new Error(
+      say(
+        'the lines after our block continue its entry; give them an entry of their own and try again',
+        '区块之后的行接续了它的条目；请把它们写成单独的条目后重试',
+      ),
+    );
   }
   return lines.toSpliced(begin, end - begin + 1);
 }
@@ -48,11 +64,14 @@ function contentOf(lines: string[]): string[] {
 
 function listIndent(content: string[]): string {
   const indent = /^( *)-(\s|$)/.exec(content[0] ?? '')?.[1];
-  if (indent === undefined) throw new Error('it is not a list with one "- " entry a line');
+  if (indent === undefined)
+    throw new Error(say('it is not a list with one "- " entry a line', '它不是每行以 "- " 开头的列表'));
   const belongs = new RegExp(`^${indent}( |-(\\s|$))`);
   const stray = content.find((line) => !belongs.test(line));
   if (stray === undefined) return indent;
   throw new Error(
-    /^(---|\.\.\.)/.test(stray) ? 'it has a document marker after its entries' : 'a line is outside its list',
+    /^(---|\.\.\.)/.test(stray)
+      ? say('it has a document marker after its entries', '条目之后有文档分隔标记')
+      : say('a line is outside its list', '有一行不在列表之内'),
   );
 }

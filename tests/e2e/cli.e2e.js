@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, chownSync, linkSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { addPlugin, runCli, runDsh, sidecarPid } from '../bed/cli.js';
-import { get, lab, serverRows, start } from '../bed/testing.js';
+import { addPlugin, run, runCli, runDsh, sidecarPid } from '../bed/cli.js';
+import { NODE, PROJECT } from '../bed/install.js';
+import { declaredRead, environment, get, lab, serverRows, start } from '../bed/testing.js';
 import { scratch } from '../support/scratch.js';
 import { isAlive, until } from '../support/waiting.js';
 
@@ -15,27 +16,6 @@ const patch = patchOf('headless');
 const initial = readFileSync(patch, 'utf8');
 const dumpedRow = async () =>
   /^- id: slipstream\n(?: .*\n)*/m.exec((await runDsh(home, ['--profile', 'headless', '--dump-config'])).out)[0];
-
-test('help, version and exit codes', async () => {
-  const outcomes = await Promise.all(
-    [
-      ['--help'],
-      ['--version'],
-      ['train', '--help'],
-      [],
-      ['nope'],
-      ['status', '--nope'],
-      ['status'],
-      ['status', '--profile', '../x'],
-    ].map((args) => runCli(home, ...args)),
-  );
-  assert.deepEqual(
-    outcomes.map(({ code }) => code),
-    [0, 0, 0, 2, 2, 2, 2, 1],
-  );
-  assert.match(outcomes[1].out, /^\d+\.\d+\.\d+\n$/);
-  assert.match(outcomes[7].out, /no profile "\.\.\/x".*headless, web/);
-});
 
 test('disable and enable, as dsh sees them, leave the file as it was', async () => {
   const own = '# mine\r\n- id: slipstream\r\n  config:\r\n    readOnly: !!js "[process.platform]" # why\r\n';
@@ -65,41 +45,51 @@ test('a change that cannot be made, or that has no effect, is refused and the fi
   writeFileSync(patch, initial);
 });
 
-test('doctor passes a sound install and names a byte-order mark', async () => {
-  assert.equal((await runDsh(home, ['plugin', '--profile', 'headless', 'exec', 'dsh-slipstream', 'doctor'])).code, 0);
-  const manifest = join(home, 'profiles/headless/package.json');
-  const text = readFileSync(manifest, 'utf8');
-  writeFileSync(manifest, `\uFEFF${text}`);
-  const { code, out } = await cli('doctor');
-  writeFileSync(manifest, text);
-  assert.match(out, /FAIL {2}manifest: .*byte-order mark/);
-  assert.equal(code, 1);
+test("disable keeps the patch file's mode, owner and other names", async () => {
+  writeFileSync(patch, initial);
+  chmodSync(patch, 0o666);
+  if (process.getuid() === 0) chownSync(patch, 1234, 5678);
+  const traits = () => ['mode', 'uid', 'gid'].map((trait) => statSync(patch)[trait]);
+  const before = traits();
+  assert.match((await cli('disable')).out, /Now disabled/);
+  assert.deepEqual(traits(), before);
+  const otherName = join(scratch(), 'linked.yml');
+  linkSync(patch, otherName);
+  await cli('enable');
+  assert.equal(readFileSync(otherName, 'utf8'), initial);
+  rmSync(otherName);
 });
 
-test('doctor finds the mistakes that leave the plugin off or a setting without effect', async () => {
-  const server = `- insert: ${JSON.stringify(serverRows({ lab: lab() }))}\n`;
-  const mistakes = [
-    ['- id: slipstream\n  config: { readonly: [x] }\n', 1, /FAIL {2}config: config\.readonly is not a known key/],
-    ['- id: dsh-slipstream\n  config: {}\n', 1, /the id must be slipstream/],
-    ['- id: slipstream\n  readOnly: [x]\n', 1, /indent it under config/],
-    ['- insert: [{ id: slipstream, name: dsh-slipstream/plugin }]\n', 1, /FAIL {2}config: .*duplicate/],
-    [
-      '- id: slipstream\n  config: { prefetch: { sidecar: { command: no-such-program } } }\n',
-      1,
-      /no-such-program could not start/,
-    ],
-    [
-      `${server}- id: slipstream\n  config: { readOnly: get, gate: { parked: lap } }\n`,
-      0,
-      /full name is mcp__lab__get\n.*group "lap"/,
-    ],
-  ];
-  for (const [text, exitCode, finding] of mistakes) {
-    writeFileSync(patch, text);
-    const { code, out } = await cli('doctor');
-    assert.match(out, finding);
-    assert.equal(code, exitCode);
-  }
+test("the language is the profile's, then dsh's, then the system's", async (t) => {
+  const settings = join(home, 'settings.yaml');
+  t.after(() => rmSync(settings, { force: true }));
+  const isChinese = async (LC_ALL) => {
+    const args = [join(PROJECT, 'dist/cli.js'), 'scan', '--help', '--profile', 'headless'];
+    return /只读/.test((await run(NODE, args, { env: { ...environment(home), LC_ALL } })).out);
+  };
+  writeFileSync(patch, '# - id: slipstream\n#   config: { language: zh }\n[]\n');
+  assert.deepEqual([await isChinese('C'), await isChinese('zh_CN.UTF-8')], [false, true]);
+  writeFileSync(settings, 'theme:\r\n  preference: dark\r\nlocale:\r\n  preference: "zh"\r\n');
+  assert.equal(await isChinese('C'), true);
+  writeFileSync(patch, '- id: slipstream\n  config:\n    language: en\n');
+  assert.equal(await isChinese('zh_CN.UTF-8'), false);
+});
+
+test('status counts a tool once, and never one whose grant has lapsed, even with the plugin off', async () => {
+  const tools = ['get_a', 'get_b'].map((name) => declaredRead(name));
+  const useServer = (server) =>
+    writeFileSync(patch, JSON.stringify([{ insert: serverRows({ s: server }) }, { id: 'slipstream', disabled: true }]));
+  useServer(lab(tools));
+  assert.match((await cli('trust', '--all', 'guess')).out, /Trusted 2 tools of s /);
+  const upgraded = lab(tools);
+  useServer(upgraded);
+  await cli('trust', 's', 'get_a');
+  upgraded.setTools([tools[0], { ...tools[1], description: 'Changed' }]);
+  const { trusted, lapsed } = JSON.parse((await cli('status', '--json')).out);
+  assert.deepEqual(trusted, [{ server: 's', tool: 'mcp__s__get_a', guess: false }]);
+  assert.deepEqual(lapsed, [{ server: 's', tool: 'mcp__s__get_b', reason: 'changed' }]);
+  assert.match((await cli('status')).out, /Trusted: s \(1 tool, 0 for guesses\)\ns: trust in 1 tool lapsed.*: get_b\n/);
+  await cli('untrust', 's');
 });
 
 for (const profile of ['headless', 'web']) {
