@@ -1,13 +1,13 @@
 /** A dsh profile on disk, and the dsh that runs it. */
-import { type SpawnSyncReturns, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../rules/values.ts';
 import { dshHome, readText } from '../state/files.ts';
 import { UsageError } from './command.ts';
+import { say } from './language.ts';
+import { type DshRun, failureOf, runDsh } from './launcher.ts';
 
 export const PROFILE_OPTION = { profile: { type: 'string' } } as const;
-const DSH_TIMEOUT_MS = 180_000;
 
 export interface Profile {
   name: string;
@@ -20,15 +20,27 @@ export function findProfile(given: string | undefined): Profile {
   const profiles = (existsSync(root) ? readdirSync(root) : [])
     .map((name) => ({ name, folder: join(root, name) }))
     .filter(({ folder }) => existsSync(join(folder, 'package.json')));
-  const names = profiles.map(({ name }) => name).join(', ') || 'none';
+  const names = profiles.map(({ name }) => name).join(', ') || say('none', '无');
   if (given === undefined) {
     const here = profiles.find(({ folder }) => profiles.length === 1 || realpathSync(folder) === process.cwd());
-    if (!here) throw new UsageError(`--profile is required; the profiles in ${root} are: ${names}`);
+    if (!here)
+      throw new UsageError(
+        say(
+          `--profile is required; the profiles in ${root} are: ${names}`,
+          `需要 --profile；${root} 中的 profile 有：${names}`,
+        ),
+      );
     return here;
   }
   const named = profiles.find(({ name }) => name === given);
-  if (!named) throw new Error(`there is no profile ${JSON.stringify(given)} in ${root}; the profiles are: ${names}`);
-  return named;
+  if (named) return named;
+  const quoted = JSON.stringify(given);
+  throw new Error(
+    say(
+      `there is no profile ${quoted} in ${root}; the profiles are: ${names}`,
+      `${root} 中没有 profile ${quoted}；现有：${names}`,
+    ),
+  );
 }
 
 export function isInBundles({ folder }: Profile): boolean {
@@ -36,32 +48,49 @@ export function isInBundles({ folder }: Profile): boolean {
   try {
     return !!JSON.parse(readText(path) ?? '{}').dsh?.profile?.bundles?.includes('dsh-slipstream');
   } catch (error) {
-    throw new Error(`cannot read ${path}: ${messageOf(error)}`);
+    throw new Error(say(`cannot read ${path}: ${messageOf(error)}`, `无法读取 ${path}：${messageOf(error)}`));
   }
 }
 
+/** No dsh that we can run knows this profile. */
 class NoDshError extends Error {}
 
-/** Runs the `dsh` on PATH, or else the one that last used this home. Windows has only a script on PATH. */
-export function runDsh({ name }: Profile, args: string[]): SpawnSyncReturns<string> {
-  const argv = ['--profile', name, ...args];
-  const options = { encoding: 'utf8', timeout: DSH_TIMEOUT_MS, maxBuffer: 64e6, input: '' } as const;
-  const fromPath = spawnSync('dsh', argv, options);
-  if ((fromPath.error as NodeJS.ErrnoException | undefined)?.code !== 'ENOENT') return fromPath;
-  const linked = join(dshHome(), 'profiles/node_modules/@deepseek-ai/dsh/lib/bin.js');
-  if (!existsSync(linked)) throw new NoDshError('dsh is not on PATH');
-  return spawnSync(process.execPath, [linked, ...argv], options);
+/** Throws if there is no dsh. */
+export function requireDsh(args: string[], env?: NodeJS.ProcessEnv): DshRun {
+  const run = runDsh(args, env);
+  if (run) return run;
+  throw new NoDshError(
+    say('dsh is not on PATH; add the folder that holds its launcher', 'PATH 中没有 dsh；请加入其启动脚本所在的目录'),
+  );
 }
 
-/** Only the line that names the error: the rest can quote the user's config, secrets included. */
-export function failureOf({ error, stderr, status }: SpawnSyncReturns<string>): string {
-  return error?.message ?? /^\w*Error: (.*)/m.exec(stderr)?.[1] ?? `it exited with ${status}`;
+export function dshVersion(): string {
+  const run = requireDsh(['--version']);
+  if (run.status !== 0) throw new Error(failureOf(run));
+  return run.stdout.trim();
 }
 
-/** The profile's rows by id, as dsh composes them, each as its YAML text, and dsh's warnings about them. */
-export function composedRows(profile: Profile): { rows: Map<string, string>; warnings: string } {
-  const run = runDsh(profile, ['--dump-config']);
-  if (run.status !== 0) throw new Error(`dsh cannot read profile ${profile.name}: ${failureOf(run)}`);
+/** A profile's rows by id, as dsh composes them, each as its YAML text. */
+export type Rows = ReadonlyMap<string, string>;
+
+/** `warnings` are dsh's own, about the rows. */
+export function composedRows({ name }: Profile): { rows: Rows; warnings: string } {
+  const args = ['--profile', name, '--dump-config'];
+  const isDesktop = name.toLowerCase() === 'desktop';
+  const run = isDesktop ? runDsh(args) : requireDsh(args);
+  if (!run || (isDesktop && run.status !== 0)) {
+    throw new NoDshError(
+      say(
+        'only the Desktop app can start this profile. Type /slipstream in its chat for status, scan and trust; to run doctor on the same dsh, add the plugin to the headless profile too',
+        '此 profile 只能由桌面应用启动。请在其对话中输入 /slipstream 来查看状态、scan 和 trust；要在同一个 dsh 上运行 doctor，请把插件也添加到 headless profile',
+      ),
+    );
+  }
+  if (run.status !== 0) {
+    throw new Error(
+      say(`dsh cannot read profile ${name}: ${failureOf(run)}`, `dsh 无法读取 profile ${name}：${failureOf(run)}`),
+    );
+  }
   const rows = new Map(run.stdout.split(/^- /m).map((row) => [/^(?: {2})?id: (.*)/m.exec(row)?.[1] ?? '', row]));
   return { rows, warnings: run.stderr };
 }
@@ -78,7 +107,7 @@ export function rowState(profile: Profile): RowState {
   }
 }
 
-export function stateIn(rows: ReadonlyMap<string, string>): RowState {
+export function stateIn(rows: Rows): Exclude<RowState, `unknown${string}`> {
   const row = rows.get('slipstream');
   if (row === undefined) return 'not installed';
   const disabled = /^ {2}disabled: (.*)/m.exec(row)?.[1]?.trim() ?? 'false';
