@@ -30,8 +30,16 @@ export type Total =
   | 'keptOutTokens'
   | 'gateTokens';
 export type RepairCount = 'times' | 'rescuedTurns' | 'gaveUp';
-/** The last three are for advice. `trustGainMs` is what trusting the tool would have saved. */
-export type ToolCount = 'calls' | 'waitedMs' | 'hits' | 'wasted' | 'parkedCalls' | 'trustedCalls' | 'trustGainMs';
+export type ToolCount =
+  | 'calls'
+  | 'waitedMs'
+  | 'hits'
+  | 'wasted'
+  | 'parkedCalls'
+  | 'trustedCalls'
+  // What `trust SERVER`, and `trust SERVER likely`, would have saved.
+  | 'trustGainMs'
+  | 'likelyGainMs';
 
 /** A count that is missing is zero. */
 export type Counts<Key extends string> = Partial<Record<Key, number>>;

@@ -1,13 +1,14 @@
 /** Picks the one action that would have gained most in the period, leaving out what the user has done since. */
 import type { Grant } from '../../../rules/grants.ts';
+import type { Say } from '../../../rules/language.ts';
 import { sum } from '../../../rules/numbers.ts';
 import type { Counts, Figures, ToolCount } from '../../../state/ledger.ts';
 
-/** `gainMs` is an estimate for `trust` and `mount`, and an upper bound for `guess`. */
+/** `gainMs` is an upper bound for `guess`, and otherwise an estimate. */
 export type Advice =
   { action: ServerAction; server: string; gainMs: number } | { action: 'stop-guessing'; tool: string; wasted: number };
 
-type ServerAction = 'trust' | 'mount' | 'guess';
+type ServerAction = 'trust' | 'trust-likely' | 'mount' | 'guess';
 
 const WORTH_MS = 1000;
 /** Guesses send calls that stock would not, so they are only worth suggesting after this much waiting. */
@@ -18,7 +19,7 @@ const WASTED_PER_HIT = 10;
 const SERVER = /^mcp__(\w[\w-]*?)__/;
 
 export function adviceFor({ totals, tools }: Figures, grants: readonly Grant[]): Advice | undefined {
-  const grantOf = new Map(grants.map((grant) => [grant.tool, grant]));
+  const grantOf = new Map(grants.filter(({ announced }) => !announced).map((grant) => [grant.tool, grant]));
   const byServer = (action: ServerAction, gainOf: (counts: Counts<ToolCount>, grant?: Grant) => number) => {
     const gains = new Map<string, number>();
     for (const [name, counts] of tools) {
@@ -30,9 +31,12 @@ export function adviceFor({ totals, tools }: Figures, grants: readonly Grant[]):
   const best = (choices: (Advice & { gainMs: number })[], leastMs: number) =>
     choices.filter(({ gainMs }) => gainMs >= leastMs).sort((a, b) => b.gainMs - a.gainMs)[0];
 
-  const trust = byServer('trust', ({ trustedCalls, trustGainMs = 0 }, grant) =>
-    grant || trustedCalls ? 0 : trustGainMs,
-  );
+  const unlessTrusted = (gain: ToolCount) => (counts: Counts<ToolCount>, grant?: Grant) =>
+    grant || counts.trustedCalls ? 0 : (counts[gain] ?? 0);
+  const trust = [
+    ...byServer('trust', unlessTrusted('trustGainMs')),
+    ...byServer('trust-likely', unlessTrusted('likelyGainMs')),
+  ];
   const gateMs = (totals.findMs ?? 0) + (totals.longerCallsMs ?? 0);
   const allParkedCalls = sum(tools.map(([, { parkedCalls = 0 }]) => parkedCalls));
   const mount = byServer(
@@ -48,4 +52,60 @@ export function adviceFor({ totals, tools }: Figures, grants: readonly Grant[]):
     )
     .sort((a, b) => b.wasted - a.wasted);
   return best([...trust, ...mount], WORTH_MS) ?? wasteful ?? best(guess, WORTH_GUESSING_MS);
+}
+
+interface Phrasing {
+  say: Say;
+  /** How the reader runs our commands. */
+  prefix: string;
+  duration(ms: number): string;
+  toolName(name: string): string;
+}
+
+/** What to type or set, and why. */
+export function describeAdvice(
+  advice: Advice,
+  { say, prefix, duration, toolName }: Phrasing,
+): { action: string; why: string } {
+  if (advice.action === 'stop-guessing') {
+    return {
+      action: `prefetch.tools: [${JSON.stringify(`!${toolName(advice.tool)}`)}]`,
+      why: say(
+        `This setting would have spared its server ${advice.wasted} wasted guesses.`,
+        `这项设置可让服务器少收到 ${advice.wasted} 次无用的预取。`,
+      ),
+    };
+  }
+  const gain = duration(advice.gainMs);
+  const trust = `${prefix} trust ${advice.server}`;
+  return {
+    trust: {
+      action: trust,
+      why: say(
+        `Starting its lookups while the model writes would have saved about ${gain}.`,
+        `在模型输出时就启动它的查询，约可再节省 ${gain}。`,
+      ),
+    },
+    'trust-likely': {
+      action: `${trust} likely`,
+      why: say(
+        `If the tools that scan calls likely only read, this would have saved about ${gain}.`,
+        `如果 scan 标为疑似只读的工具确实只读，约可再节省 ${gain}。`,
+      ),
+    },
+    mount: {
+      action: `/slipstream mount ${advice.server}`,
+      why: say(
+        `Showing its tools in a chat would have saved about ${gain}, for more tokens.`,
+        `在对话中直接显示它的工具约可节省 ${gain}，但会多用 token。`,
+      ),
+    },
+    guess: {
+      action: `${trust} guess`,
+      why: say(
+        `Guessing could have saved up to ${gain}, but also sends calls that go unused.`,
+        `预取最多可节省 ${gain}，但也会发出用不上的调用。`,
+      ),
+    },
+  }[advice.action];
 }

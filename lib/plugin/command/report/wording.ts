@@ -2,7 +2,7 @@
 import { counted, type Say } from '../../../rules/language.ts';
 import { sum } from '../../../rules/numbers.ts';
 import { OTHER_NAMES } from '../../../state/ledger.ts';
-import type { Advice } from './advice.ts';
+import { type Advice, describeAdvice } from './advice.ts';
 import type { Report } from './summary.ts';
 
 export type Wording = ReturnType<typeof createWording>;
@@ -46,52 +46,13 @@ export function createWording(say: Say, prefix: string) {
   const toolName = (name: string) =>
     name === OTHER_NAMES ? say('(others)', '（其他）') : name.replace(/\p{C}/gu, '�');
 
-  function advice(chosen: Advice): { action: string; why: string } {
-    if (chosen.action === 'stop-guessing') {
-      const { wasted } = chosen;
-      return {
-        action: `prefetch.tools: [${JSON.stringify(`!${toolName(chosen.tool)}`)}]`,
-        why: say(
-          `This setting would have spared its server ${counted(wasted, 'wasted guess', 'wasted guesses')}.`,
-          `这项设置可让服务器少收到 ${wasted} 次无用的预取。`,
-        ),
-      };
-    }
-    const gain = duration(chosen.gainMs);
-    if (chosen.action === 'mount') {
-      return {
-        action: `/slipstream mount ${chosen.server}`,
-        why: say(
-          `Showing its tools in the chats that use them would have saved about ${gain}, for more tokens.`,
-          `在用到它的对话中直接显示其工具，约可节省 ${gain}，但会多用 token。`,
-        ),
-      };
-    }
-    const action = `${prefix} trust ${chosen.server}`;
-    return chosen.action === 'trust'
-      ? {
-          action,
-          why: say(
-            `Starting its lookups while the model writes would have saved about ${gain}.`,
-            `在模型输出时就启动它的查询，约可再节省 ${gain}。`,
-          ),
-        }
-      : {
-          action: `${action} guess`,
-          why: say(
-            `Guessing its lookups could have saved up to ${gain}, but also sends calls that go unused.`,
-            `预取它的查询最多可节省 ${gain}，但也会发出用不上的调用。`,
-          ),
-        };
-  }
-
   return {
     say,
     locale,
     labels,
     duration,
     toolName,
-    advice,
+    advice: (chosen: Advice) => describeAdvice(chosen, { say, prefix, duration, toolName }),
     count: new Intl.NumberFormat(locale).format,
     roughly: (amount: number) => compact.format(amount).replace('-', '−'),
     percent: (part: number, whole: number) => `${Math.round((100 * part) / (whole || 1))}%`,

@@ -76,8 +76,9 @@ export function probesFor({ loop, gate }: Config, say: Say): Probe[] {
       feature: 'repairs',
       offSwitch: 'loop.dsml: false',
       isOn: !!loop?.dsml,
-      promise: say('a leaked call is run', '泄漏的调用得到执行'),
-      script: () => [[LEAKED_CALL]],
+      promise: say('a leaked call is recovered', '泄漏的调用得到恢复'),
+      // In `safe` mode the model is asked to make the call properly. Under stock dsh the turn would have ended.
+      script: () => (loop?.dsml === 'all' ? [[LEAKED_CALL]] : [[LEAKED_CALL], [call(READ, 1)]]),
       answered: [1],
     },
     {

@@ -14,7 +14,7 @@ const PATIENCE_MS = 2000;
 
 /** The user's own settings for the features, applied to the stand-ins. Prefetch is off, since it calls real servers. */
 export function trialConfig({ loop, gate }: Config) {
-  const parksNothing = !gate || !gate.parked.length;
+  const parksNothing = !gate?.parked.length;
   return {
     readOnly: [READ],
     loop: loop ? { ...loop, interruptible: [WAIT] } : false,

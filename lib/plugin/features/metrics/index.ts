@@ -4,12 +4,14 @@ import { type Counts, netSavedMs, type Total } from '../../../state/ledger.ts';
 import type { Agent } from '../../host/types.ts';
 import type { Feature } from '../../runtime/feature.ts';
 import type { Shared } from '../../runtime/shared.ts';
+import { NO_TRUST, type Trust } from '../../runtime/trust.ts';
 import { recordDeeds } from './deeds.ts';
 import { installGateBalance, promptTokensOf } from './gate-balance.ts';
 import { durationsOf, type Reading, watchSteps } from './reading.ts';
 import { installRecorder } from './recorder.ts';
 import { NO_SAVINGS, savingsOf } from './savings.ts';
 import { timeSpent } from './time-spent.ts';
+import { trustGains } from './trust-gains.ts';
 
 const STEPS_KEPT = 200;
 
@@ -27,7 +29,12 @@ export interface AgentTotals {
 
 type Measured = Agent & { lastStepMetrics?: StepMetrics };
 
-export function installMetrics(feature: Feature, shared: Shared): (agent: Agent) => AgentTotals {
+/** `trust` is for advice, and is left out where trusting a tool would not start it early. */
+export function installMetrics(
+  feature: Feature,
+  shared: Shared,
+  trust: Trust = NO_TRUST,
+): (agent: Agent) => AgentTotals {
   const { ctx } = feature;
   const { effects } = shared;
   const totals = new Map<Measured, AgentTotals>();
@@ -49,6 +56,7 @@ export function installMetrics(feature: Feature, shared: Shared): (agent: Agent)
     const spent = timeSpent(agent, reading, durations.overheadMs, effects);
     const counts = perSibling(agent, { ...spent.totals, ...savings, ...gate, connectionMs });
     record({ ...spent, totals: { ...counts, steps: 1, promptTokens: attempt ? promptTokensOf(attempt) : 0 } });
+    if (!isStopped) record({ tools: trustGains(ctx, shared, trust, agent, reading) });
 
     const hiddenByRunAheadMs = savings.earlyStartMs + savings.guessMs;
     const metrics = { ...durations, hiddenByOverlapMs: savings.overlapMs, hiddenByRunAheadMs };

@@ -1,4 +1,4 @@
-/** Says where a step's time went, in all and by tool, and what trusting a tool would have saved. */
+/** Says where a step's time went, in all and by tool. */
 import { sum } from '../../../rules/numbers.ts';
 import type { Figures, Named, ToolCount } from '../../../state/ledger.ts';
 import type { Agent } from '../../host/types.ts';
@@ -36,32 +36,6 @@ export function timeSpent(agent: Agent, reading: Reading, overheadMs: number, ef
       retriesMs,
       otherMs: Math.max(0, overheadMs - pausesBetweenAttemptsMs),
     },
-    tools: [...tools, ...trustGains(agent, reading, runs, effects)],
+    tools,
   };
-}
-
-/** Trusted, each lookup at the start of the response would have started as soon as the model had written it. */
-function trustGains(agent: Agent, reading: Reading, runs: readonly UsedRun[], effects: Effects): Named<ToolCount> {
-  const { attempt, firstCallAt = reading.start } = reading;
-  const isTrustable = ({ name }: UsedRun) => !effects.mayRunAhead(agent, name) && effects.isDeclared(agent, name);
-  if (!runs.some(isTrustable)) return [];
-  const runOf = new Map(runs.map((run) => [run.callId, run]));
-  const leading: (UsedRun & { writtenAt: number })[] = [];
-  for (const { id = '', writtenAt } of attempt?.calls ?? []) {
-    const run = runOf.get(id);
-    if (!run || !(isTrustable(run) || effects.mayRunAhead(agent, run.name))) break;
-    leading.push({ ...run, writtenAt });
-  }
-  // Calls that were let overlap and still ran one at a time have a server that takes no more.
-  const workMs = sum(leading.map(({ aloneMs }) => aloneMs));
-  const waitedMs = covered(leading, firstCallAt);
-  const isOneAtATime = leading.every(({ callId }) => reading.step.widened.has(callId)) && waitedMs > 0.9 * workMs;
-  const endIfTrusted = leading.reduce(
-    (end, { writtenAt, aloneMs }) =>
-      isOneAtATime ? Math.max(end, writtenAt) + aloneMs : Math.max(end, writtenAt + aloneMs),
-    0,
-  );
-  const gainMs = waitedMs - Math.max(0, endIfTrusted - firstCallAt);
-  const trustable = gainMs > 0 ? leading.filter(isTrustable) : [];
-  return trustable.map(({ name }) => [name, { trustGainMs: gainMs / trustable.length }]);
 }
