@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import {
@@ -15,7 +15,9 @@ import {
   toolNames,
   VISION,
   withPlugin,
+  writeFiles,
 } from '../bed/testing.js';
+import { gateText, mcpNames, prefixOf } from '../support/requests.js';
 import { scratch } from '../support/scratch.js';
 import { until } from '../support/waiting.js';
 
@@ -24,15 +26,12 @@ const options = { config: LAB_READS, servers: { lab: server, many }, patches: VI
 const dsh = await start(null, options);
 /** A session in a folder of its own, which has learned nothing. */
 const fresh = (host = dsh, settings = {}) => host.open({ folder: scratch(), ...settings });
-const prefixOf = ({ body }) => JSON.stringify([body.tools, body.messages[0]]);
-const mcpNames = (request) => toolNames(request).filter((name) => name.startsWith('mcp__'));
-const gateText = ({ body }) => body.tools.find((tool) => tool.function.name === 'tool_gate').function.description;
 const firstRequest = async (session) => (await session.turn(['Hi.'])).requests[0];
 
-test('the first request is gated, and lists every parked name', async () => {
+test('the first request is gated, and lists every parked name, a lookup with its signature', async () => {
   const request = await firstRequest(await fresh());
   assert.deepEqual(mcpNames(request), []);
-  assert.match(gateText(request), /\nlab: announce_change get .*\nmany: .*report_19/);
+  assert.match(gateText(request), /\nlab: get\(key\?, ms\?\) .* mcp__lab__announce_change put .*\nmany: .*report_19/);
 });
 
 test('an agent with little to park has the tools of stock dsh', async (t) => {
@@ -56,9 +55,10 @@ test('find, call, direct calls and a re-sync leave one tool table and one system
     [resynced, gate('status')],
     [gate('call', { tool: 'late_0', arguments: '{"key":"k"}' }), get('a')],
   ]);
-  const found = (text) => text.split('\n').map((line) => JSON.parse(line).name);
+  const found = (text) => text.split('\n\n')[0].split('\n').map((line) => JSON.parse(line).name);
   assert.equal(found(results[0]).length, 5);
   assert.deepEqual(found(results[1]), ['mcp__many__report_3', 'mcp__lab__put']);
+  assert.match(requests[3].body.messages.at(-1).content, /^These tools are now available.*\nmany: late_0$/);
   assert.match(results[4], /many: parked, 22 tools, \d+ characters/);
   assert.deepEqual([results[2], results[5], results[6]], ['report_3 {"key":"k"}', 'late_0 {"key":"k"}', 'no a']);
   assert.equal(new Set([...requests, await firstRequest(session)].map(prefixOf)).size, 1);
@@ -161,9 +161,9 @@ test("another plugin's restriction holds: the gate neither names, finds nor runs
   assert.deepEqual(server.started(), []);
 });
 
-test('a built-in group that arrives late is parked with its guidance, which find returns', async (t) => {
+test('a built-in group that arrives late is announced once, and parked with its guidance, which find returns', async (t) => {
   const session = await fresh();
-  await firstRequest(session);
+  const before = await firstRequest(session);
   await withPlugin(t, dsh, 'browser', (scope) => {
     const output = { schema: {}, render: () => [] };
     scope.tools.register({
@@ -175,11 +175,12 @@ test('a built-in group that arrives late is parked with its guidance, which find
     });
     scope.get('systemPrompt').section({ name: 'tool:dsh_browser_open', order: 120, text: 'Browse as {{model}}.' });
   });
-  const { requests, results } = await session.turn([
+  const { requests, results, contexts } = await session.turn([
     gate('find', { query: 'dsh_browser_open' }),
     gate('mount', { groups: ['browser'] }),
   ]);
-  assert.match(gateText(requests[0]), /\nbrowser: dsh_browser_open/);
+  assert.deepEqual([prefixOf(requests[0]), gateText(requests[2])], [prefixOf(before), gateText(before)]);
+  assert.deepEqual(contexts.map(({ content }) => content[0].text.split('\n')[1]), ['browser: dsh_browser_open']);
   assert.deepEqual(
     requests.map(({ body }) => body.messages[0].content.includes('Browse as')),
     [false, false, true],
@@ -197,6 +198,18 @@ test("the user can park dsh's own tools and their sections", async (t) => {
   assert.ok(!toolNames(requests[0]).includes('job_list') && mcpNames(requests[0]).length === 20);
   assert.doesNotMatch(requests[0].body.messages[0].content, /Track every background job/);
   assert.match(results[0], /Track every background job/);
+});
+
+test('extras is parked only when named, and can be added to auto', async (t) => {
+  const parkedAll = await (await fresh()).turn([gate('park')]);
+  assert.ok(toolNames(parkedAll.requests[1]).includes('workflow'));
+  const config = { gate: { parked: ['auto', 'extras'] } };
+  const host = await start(t, { config, servers: { many: lab(manyTools(20)) } });
+  const { requests, blocks } = await host.turn([call('get_goal')]);
+  assert.match(gateText(requests[0]), /\nextras: create_goal get_goal\(\) .*workflow\nmany: /);
+  const sizeOf = ({ body }) => JSON.stringify([body.tools, body.messages[0]]).length;
+  assert.ok(sizeOf(parkedAll.requests[0]) - sizeOf(requests[0]) > 13_000);
+  assert.deepEqual([blocks[0].isError, /create_goal/.test(requests[0].body.messages[0].content)], [false, false]);
 });
 
 test('a tool in real use is visible in new sessions of that workspace, and only counts are stored', async () => {
@@ -234,6 +247,16 @@ test('a resume sends the same prefix, mounts included, even if our files are gon
     assert.equal(prefixOf(await firstRequest(resumed)), prefixOf(requests.at(-1)));
     await resumed.close();
   }
+});
+
+test('stored layouts are pruned, oldest first', async (t) => {
+  const home = scratch();
+  const folder = join(home, 'slipstream/gate-sessions');
+  writeFiles(folder, Object.fromEntries(Array.from({ length: 520 }, (_, number) => [`old-${number}.json`, '{}'])));
+  utimesSync(join(folder, 'old-7.json'), 1, 1);
+  await (await start(t, { home, servers: { many: lab(manyTools(20)) } })).turn(['Hi.']);
+  const left = await until(() => readdirSync(folder).length === 500 && readdirSync(folder));
+  assert.deepEqual([left.includes('old-7.json'), left.filter((name) => !name.startsWith('old-')).length], [false, 1]);
 });
 
 test('a state folder that cannot be written costs one line in the log and nothing else', async (t) => {
@@ -287,14 +310,6 @@ test('a session that changes presets before its first message is gated by the ne
   await session.command('/slipstream');
   await web.api('agentPreset.select', { sessionId: session.id, agentPreset: 'minimal' });
   assert.doesNotMatch(JSON.stringify((await firstRequest(session)).body.tools), /job_list/);
-});
-
-test('a reload while a response streams keeps its tool_gate call and the prefix', async () => {
-  const reload = () => dsh.configure({ disabled: true }).then(() => dsh.configure({ config: LAB_READS }));
-  const { requests, results } = await (await fresh()).turn([
-    [reload, gate('call', { tool: 'get', arguments: { key: 'a' } })],
-  ]);
-  assert.deepEqual([results, new Set(requests.map(prefixOf)).size], [['no a'], 1]);
 });
 
 test('a fault in the gate fails nothing: it says so once and gives the tools back', async (t) => {

@@ -98,7 +98,7 @@ test('our structural types accept the real ones', () => succeed(PROJECT, TSC, '-
 
 const vendored = copyOf(
   'mod.ts',
-  'lib',
+  'lib/toolkit',
   'tests/toolkit',
   'tests/support',
   'node_modules/fast-check',
@@ -110,7 +110,7 @@ writeFiles(vendored, {
 });
 
 test('vendored under Deno: mod.ts type-checks alone, and the toolkit passes its tests', async () => {
-  await succeed(copyOf('mod.ts', 'lib', 'deno.json'), tool('deno'), 'check', 'mod.ts');
+  await succeed(copyOf('mod.ts', 'lib/toolkit', 'deno.json'), tool('deno'), 'check', 'mod.ts');
   assert.match(await succeed(vendored, tool('deno'), 'test', '-A', '--no-check', 'tests/toolkit'), /\b\d\d+ passed/);
 });
 

@@ -6,7 +6,13 @@ import type { ToolSchema } from '../../host/types.ts';
 /** About 1,500 tokens: below this, definitions cost less than the round trips that parking them adds. */
 export const VISIBLE_CHARACTERS = 6000;
 
-const BUILT_IN: Groups = {
+/** dsh's own large and seldom used tools. Only someone who names this group parks it. */
+export const EXTRAS = 'extras';
+const EXTRA_TOOLS =
+  'workflow ralph create_goal get_goal update_goal str_replace_editor send_message interrupt_agent list_agents';
+const EXTRA_SECTIONS = ['tool:goal'];
+
+const ALWAYS_PARKED: Groups = {
   browser: ['dsh_browser_*'],
   wincu: ['mcp__wincu__windows_computer_use_*'],
   ig5: ['ig5_*'],
@@ -18,20 +24,43 @@ export type Grouped = ReadonlyMap<string, ToolSchema[]>;
 export function groupsOf(config: GateConfig): Groups {
   const withTools = Object.entries(config.groups).filter(([, group]) => group.tools.length || !group.sections.length);
   const own = Object.fromEntries(withTools.map(([name, group]) => [name, group.tools]));
-  return { ...own, ...BUILT_IN, ...own };
+  return { ...own, ...ALWAYS_PARKED, [EXTRAS]: EXTRA_TOOLS.split(' '), ...own };
 }
 
-export function isParkedByDefault({ parked }: GateConfig, groups: Grouped): (group: string) => boolean {
-  if (parked !== 'auto') return (group) => parked.includes(group);
-  const isBuiltIn = (group: string) => Object.hasOwn(BUILT_IN, group);
-  const others = [...groups].flatMap(([group, tools]) => (isBuiltIn(group) ? [] : tools));
-  const areHeavy = sizeOf(others) > VISIBLE_CHARACTERS;
-  return (group) => areHeavy || isBuiltIn(group);
+/** The system-prompt sections that are about a group as a whole. */
+export function sectionsOf(config: GateConfig, group: string, tools: readonly ToolSchema[]): string[] {
+  const listed = config.groups[group]?.sections ?? [];
+  // A server may be named like one of dsh's own tools, whose section `tool:<group>` would then be.
+  if (!Object.hasOwn(groupsOf(config), group)) return [...listed];
+  const hasGoalTools = group === EXTRAS && tools.some(({ name }) => name === 'create_goal');
+  return [`tool:${group}`, ...listed, ...(hasGoalTools ? EXTRA_SECTIONS : [])];
 }
+
+/** `auto` may stand alone, or in a list beside the names of groups. */
+export function isAutomatic({ parked }: GateConfig): boolean {
+  return [parked].flat().includes('auto');
+}
+
+export function isParkedByDefault(config: GateConfig, groups: Grouped): (group: string) => boolean {
+  const isAlwaysParked = (group: string) => Object.hasOwn(ALWAYS_PARKED, group);
+  const weighed = [...groups].flatMap(([group, tools]) => (isAlwaysParked(group) || group === EXTRAS ? [] : tools));
+  const areHeavy = sizeOf(weighed) > VISIBLE_CHARACTERS;
+  return (group) =>
+    [config.parked].flat().includes(group) ||
+    (isAutomatic(config) && group !== EXTRAS && (areHeavy || isAlwaysParked(group)));
+}
+
+const sizes = new WeakMap<ToolSchema, number>();
 
 /** The characters that these definitions add to a request. */
 export function sizeOf(tools: readonly ToolSchema[]): number {
-  return tools.reduce((size, tool) => size + schemaText(tool).length, 0);
+  let total = 0;
+  for (const tool of tools) {
+    const size = sizes.get(tool) ?? schemaText(tool).length;
+    sizes.set(tool, size);
+    total += size;
+  }
+  return total;
 }
 
 export function schemaText({ name, description, parameters }: ToolSchema): string {

@@ -1,48 +1,26 @@
-/** Takes the guidance for hidden tools out of the system prompt, and keeps it for `find` to return. */
-import type { GateState } from '../../../../mod.ts';
+/** Takes the guidance for parked tools out of the system prompt, and keeps it for `find` to return. */
+import { groupTools } from '../../../../mod.ts';
 import type { GateConfig } from '../../config.ts';
 import type { Agent } from '../../host/types.ts';
 import type { Feature } from '../../runtime/feature.ts';
-import { type Grouped, groupsOf } from './groups.ts';
+import { sectionsOf } from './groups.ts';
+import type { GatedOf, Table } from './types.ts';
 
 export type GuidanceFor = (agent: Agent, tools: readonly string[]) => string[];
 
-interface Applied {
-  layout?: GateState;
-  groups?: Grouped;
-}
+/** A section's name, and the parked tools that it is about. */
+type ParkedSections = Map<string, string[]>;
 
-export function installSections(
-  feature: Feature,
-  config: GateConfig,
-  appliedTo: (agent: Agent | undefined) => Applied | undefined,
-): GuidanceFor {
-  const namedGroups = groupsOf(config);
-  const owners = new WeakMap<Applied, Map<string, string[]>>();
+export function installSections(feature: Feature, config: GateConfig, gatedOf: GatedOf): GuidanceFor {
+  const sectionsByTable = new WeakMap<Table, ParkedSections>();
   const withheld = new WeakMap<Agent, { tools: string[]; text: string }[]>();
 
-  /** Section name to the hidden tools that it is about. */
-  const parkedSections = (applied: Applied) => {
-    const sections = new Map<string, string[]>();
-    for (const group of applied.layout?.parked ?? []) {
-      const members = applied.groups?.get(group)?.map(({ name }) => name) ?? [];
-      const hidden = members.filter((name) => !applied.layout?.kept.includes(name));
-      for (const name of hidden) sections.set(`tool:${name}`, [name]);
-      // A tool that stays visible still needs its group's guidance.
-      if (hidden.length < members.length) continue;
-      // A server may be named like one of dsh's own tools, whose section this would then be.
-      const own = Object.hasOwn(namedGroups, group) ? [`tool:${group}`] : [];
-      for (const name of [...own, ...(config.groups[group]?.sections ?? [])]) sections.set(name, hidden);
-    }
-    owners.set(applied, sections);
-    return sections;
-  };
-
   feature.around('system-prompt/assemble', 'outer', async (_assembly, { agent }, next) => {
-    const applied = appliedTo(agent);
+    const table = gatedOf(agent)?.table;
     const assembly = await next();
-    if (!agent || !applied?.layout?.parked.length) return assembly;
-    const parked = owners.get(applied) ?? parkedSections(applied);
+    if (!agent || !table) return assembly;
+    const parked = sectionsByTable.get(table) ?? parkedSections(config, table);
+    sectionsByTable.set(table, parked);
     const guidance: { tools: string[]; text: string }[] = [];
     const sections = assembly.sections.map((section) => {
       const tools = parked.get(section.name);
@@ -58,4 +36,19 @@ export function installSections(
 
   return (agent, names) =>
     (withheld.get(agent) ?? []).flatMap(({ tools, text }) => (tools.some((name) => names.includes(name)) ? text : []));
+}
+
+function parkedSections(config: GateConfig, { tools, groups, parkedByName }: Table): ParkedSections {
+  const sections: ParkedSections = new Map([...parkedByName.keys()].map((name) => [`tool:${name}`, [name]]));
+  // A tool that stays visible still needs the guidance that it shares with parked ones.
+  const parkIfAllAre = (section: string, members: readonly { name: string }[]) => {
+    const names = members.map(({ name }) => name);
+    if (names.every((name) => parkedByName.has(name))) sections.set(section, names);
+  };
+  for (const [group, members] of groups) {
+    for (const section of sectionsOf(config, group, members)) parkIfAllAre(section, members);
+  }
+  // Newer dsh puts each server's instructions in a section. The user's groups may have split up its tools.
+  for (const [server, members] of groupTools(tools)) parkIfAllAre(`mcp:${server}`, members);
+  return sections;
 }

@@ -1,10 +1,14 @@
 /** Learns which parked tools a workspace really uses. Stores names, counts and sizes only. */
-
+import { groupTools } from '../../../../mod.ts';
 import { isRecord } from '../../../rules/values.ts';
 import { statePath } from '../../../state/files.ts';
 import { digest, optionalFiles } from '../../../state/optional-files.ts';
+import type { GateConfig } from '../../config.ts';
 import type { Agent } from '../../host/types.ts';
-import { VISIBLE_CHARACTERS } from './groups.ts';
+import { isEarlyCall } from '../../runtime/early-calls.ts';
+import { type Feature, warn } from '../../runtime/feature.ts';
+import { groupsOf, isAutomatic, sizeOf, VISIBLE_CHARACTERS } from './groups.ts';
+import type { GatedOf } from './types.ts';
 
 export interface ToolUse {
   name: string;
@@ -22,8 +26,14 @@ const HIDE_AT = 0.5;
 const FORGET_AT = 0.1;
 const HOLDER_ADVANTAGE = 2;
 
-export function createUsage(report: (line: string) => void) {
-  const files = optionalFiles(report, {
+export interface Usage {
+  /** The tools to keep visible in a new session. Each new session of the user's fades the counts. */
+  popular(agent: Agent): string[];
+}
+
+export function installUsage(feature: Feature, config: GateConfig, gatedOf: GatedOf): Usage {
+  const patterns = groupsOf(config);
+  const files = optionalFiles((line) => warn(feature.ctx, line), {
     version: 1,
     isValid: (data): data is ToolUse[] =>
       Array.isArray(data) &&
@@ -34,29 +44,38 @@ export function createUsage(report: (line: string) => void) {
   const pathOf = ({ session }: Agent) => statePath('gate-usage', `${digest(session.header.cwd ?? '')}.json`);
   const sessions = new WeakMap<Agent, Map<string, { calls: number; saved: number; characters: number }>>();
 
-  return {
-    /** The tools to keep visible. Each new session of the user's fades the counts. */
-    popular(agent: Agent, isNewSession: boolean): string[] {
-      const uses = files.read(pathOf(agent)) ?? [];
-      if (uses.length && isNewSession && !agent.session.header.origin) files.write(pathOf(agent), fade(uses));
-      return uses.flatMap(({ name, visible }) => (visible ? name : []));
-    },
-    count(agent: Agent, name: string, measure: () => number): void {
-      const counts = sessions.get(agent) ?? new Map();
-      const count = counts.get(name) ?? { calls: 0, saved: 0, characters: measure() };
-      count.calls = Math.min(count.calls + 1, MAX_CALLS_PER_SESSION);
-      sessions.set(agent, counts.set(name, count));
-    },
-    save(agent: Agent): void {
-      const unsaved = [...(sessions.get(agent) ?? [])].filter(([, count]) => count.calls > count.saved);
-      if (!unsaved.length) return;
-      const uses = new Map(files.read(pathOf(agent))?.map((use) => [use.name, use]));
+  feature.on('tools/result', (exec, result) => {
+    const { agent, name } = exec;
+    const table = gatedOf(agent)?.table;
+    if (!agent || !table || !isAutomatic(config) || result.isError || isEarlyCall(exec)) return;
+    const [group = ''] = groupTools([exec], patterns).keys();
+    const tool = table.groups.get(group)?.find((member) => member.name === name);
+    if (!tool || !table.layout.parked.includes(group)) return;
+    const counts = sessions.get(agent) ?? new Map();
+    const count = counts.get(name) ?? { calls: 0, saved: 0, characters: sizeOf([tool]) };
+    count.calls = Math.min(count.calls + 1, MAX_CALLS_PER_SESSION);
+    sessions.set(agent, counts.set(name, count));
+  });
+
+  feature.onSession(['turn/end'], (agent) => {
+    const unsaved = [...(sessions.get(agent) ?? [])].filter(([, count]) => count.calls > count.saved);
+    if (!unsaved.length) return;
+    files.update(pathOf(agent), (stored) => {
+      const uses = new Map(stored?.map((use) => [use.name, use]));
       for (const [name, count] of unsaved) {
         const { score = 0, visible = false } = uses.get(name) ?? {};
         uses.set(name, { name, score: score + count.calls - count.saved, characters: count.characters, visible });
-        count.saved = count.calls;
       }
-      files.write(pathOf(agent), chooseVisible([...uses.values()]));
+      return chooseVisible([...uses.values()]);
+    });
+    for (const [, count] of unsaved) count.saved = count.calls;
+  });
+
+  return {
+    popular(agent) {
+      const uses = files.read(pathOf(agent)) ?? [];
+      if (uses.length && !agent.session.header.origin) files.update(pathOf(agent), (stored) => fade(stored ?? []));
+      return uses.flatMap(({ name, visible }) => (visible ? name : []));
     },
   };
 }
