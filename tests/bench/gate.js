@@ -2,18 +2,18 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { searchTools } from '../../dist/index.js';
-import { boot, call, everything, lab, manyTools } from '../bed/index.js';
+import { boot, call, lab, manyTools } from '../bed/index.js';
+import { gateText, prefixOf } from '../support/requests.js';
 import { scratch } from '../support/scratch.js';
 import { alternate, checked, median, PACE, range, round, show, sideBySide, sum } from './measure.js';
-import { ANSWER, fanOut, SLOW_TOOL } from './workloads.js';
+import { ANSWER, fanOut, firstSession, slowRead, threeServers } from './workloads.js';
 
 const MISS_PRICE = 50;
 const gate = (action, more) => call('tool_gate', { action, ...more });
 const forwarded = ({ name, args }) => call('tool_gate', { tool: name, arguments: args, action: 'call' });
-const prefixOf = ({ body }) => JSON.stringify([body.tools, body.messages[0]]);
 
 export async function run({ data }) {
-  const fanOutRows = show('The fan-out turn with its server parked (medians, ms)', await measureFanOut());
+  show('Routes to a parked server, default settings (medians, ms)', await measureRoutes());
   show('Scale', await measureScale());
   if (data) {
     const files = readdirSync(join(data, 'catalogs'));
@@ -23,51 +23,32 @@ export async function run({ data }) {
     await measureCatalogs(catalogs);
     show('Search', measureSearch(join(data, 'tool-search')));
   }
-  return fanOutRows;
 }
 
-function measureFanOut() {
-  const options = () => ({
-    config: { readOnly: SLOW_TOOL },
-    pace: PACE,
-    servers: { everything: everything(), many: lab(manyTools(20)) },
-  });
-  return sideBySide(options, async (stock, plugin) => {
-    const find = gate('find', { query: 'long running operation' });
-    const used = scratch();
-    await Promise.all([stock.turn(fanOut(0).slice(1)), (await plugin.open({ folder: used })).turn(fanOut(0).slice(1))]);
-    const routes = {
-      stock: (steps) => [stock, scratch(), steps],
-      'Parked: find, then direct calls': (steps) => [plugin, scratch(), [find, ...steps]],
-      'Parked: find, then tool_gate call': (steps) => [
-        plugin,
-        scratch(),
-        [find, ...steps.map((step) => step.map(forwarded))],
-      ],
-      'Learned as a used tool': (steps) => [plugin, used, steps],
-    };
-    const runs = [];
-    for (const run of range(6)) {
-      const turns = Object.values(routes).map(async (route) => {
-        const [host, folder, steps] = route(fanOut(run));
-        const turn = checked(await (await host.open({ folder })).turn([...steps, ANSWER]));
-        const isShown = turn.requests[0].body.tools.some((tool) => tool.function.name === SLOW_TOOL);
-        if (isShown === (steps[0] === find)) throw new Error('The tool is not where this route needs it');
-        return turn.ms;
-      });
-      runs.push(await Promise.all(turns));
-    }
-    const [base, ...others] = Object.keys(routes).map((workload, index) => ({
-      workload,
-      ms: median(runs.map((times) => times[index])),
-    }));
-    return others.map(({ workload, ms }) => ({
-      workload,
-      stock: round(base.ms, 0),
-      plugin: round(ms, 0),
-      ratio: round(base.ms / ms),
-    }));
-  });
+function measureRoutes() {
+  const find = gate('find', { query: 'read_text_file' });
+  /** Each gives the steps under stock dsh and with the plugin. */
+  const routes = {
+    'One lookup, called directly': () => [[slowRead(300)], [slowRead(300, 'read_text_file')]],
+    'Fan-out, after a find': (run) => [fanOut(run), [find, ...fanOut(run)]],
+    'Fan-out, each call through tool_gate': (run) => [fanOut(run), fanOut(run).map((step) => step.map(forwarded))],
+  };
+  return sideBySide(
+    () => ({ pace: PACE, servers: threeServers() }),
+    async (...hosts) => {
+      const rows = [];
+      for (const [route, stepsOf] of Object.entries(routes)) {
+        // The turns only wait, so those of one route can run at once.
+        const turnsOn = (host, side) =>
+          Promise.all(range(3).map((run) => firstSession(host, [...stepsOf(2 * run)[side], ANSWER]).then(checked)));
+        const sides = await Promise.all(hosts.map(turnsOn));
+        const [stock, plugin] = sides.map((turns) => median(turns.map(({ ms }) => ms)));
+        const requests = sides.map(([turn]) => turn.requests.length).join(' / ');
+        rows.push({ route, requests, stock: round(stock, 0), plugin: round(plugin, 0), ratio: round(stock / plugin) });
+      }
+      return rows;
+    },
+  );
 }
 
 async function measureScale() {
@@ -133,16 +114,20 @@ async function measureCatalogs(catalogs) {
     const [full, gated] = await Promise.all(
       [stock, plugin].map(async (host) => (await host.turn(['Hi.'])).requests[0]),
     );
-    const listing = gated.body.tools
-      .find((tool) => tool.function.name === 'tool_gate')
-      .function.description.split(/\s/);
+    const listing = gateText(gated).split(/[\s(]/);
     const names = Object.values(catalogs)
       .flat()
       .map(({ name }) => name);
     const [before, after] = [full, gated].map((request) => tableSize(request) - ownSize);
     const listed = `${names.filter((name) => listing.includes(name)).length} of ${names.length}`;
     show('Characters that the MCP tools add to a request', [
-      { stock: before, plugin: after, 'fewer %': round(100 * (1 - after / before)), 'names listed': listed },
+      {
+        stock: before,
+        plugin: after,
+        'fewer %': round(100 * (1 - after / before)),
+        'names listed': listed,
+        signatures: gateText(gated).match(/\S\(/g).length,
+      },
     ]);
 
     const reads = Object.keys(files).map((path) => call('read', { file_path: path }));
@@ -153,6 +138,7 @@ async function measureCatalogs(catalogs) {
       ['stock', stock, [lookup]],
       ['mount', plugin, [gate('mount', { groups: ['memory'] }), lookup]],
       ['find and call', plugin, [find, forwarded(lookup)]],
+      ['direct call', plugin, [lookup]],
     ];
     const costs = [];
     for (const [route, host, steps] of sessions) {

@@ -107,10 +107,14 @@ for (const [title, { loop, ...variant }] of Object.entries({
     });
 
     test('nothing is parked where a guard refuses tool_gate, even one that comes late', async (t) => {
-      await withPlugin(t, dsh, 'denies', (scope) => scope.tools.guard(({ name }) => (name === 'bash' ? 'no' : undefined)));
+      await withPlugin(t, dsh, 'denies', (scope) =>
+        scope.tools.guard(({ name }) => (name === 'bash' ? 'no' : undefined)),
+      );
       const early = await fresh();
       assert.deepEqual(mcpNames((await early.turn(['Hi.'])).requests[0]), []);
-      await withPlugin(t, dsh, 'allows', (scope) => scope.tools.guard(({ name }) => (/_note/.test(name) ? undefined : 'no')));
+      await withPlugin(t, dsh, 'allows', (scope) =>
+        scope.tools.guard(({ name }) => (/_note/.test(name) ? undefined : 'no')),
+      );
       const { requests, results } = await (await fresh()).turn([call(GET, { key: 'a' })]);
       const late = await early.turn([gate('find', { query: 'note' })]);
       for (const request of [requests[0], late.requests[1]])
@@ -120,7 +124,10 @@ for (const [title, { loop, ...variant }] of Object.entries({
 
     if (variant.strict) {
       test("a server's instructions are parked with it, and come with find", async () => {
-        const { requests, results } = await (await fresh()).turn([call('tool_gate', { query: 'put_note' }), gate('mount')]);
+        const { requests, results } = await (await fresh()).turn([
+          call('tool_gate', { query: 'put_note' }),
+          gate('mount'),
+        ]);
         const isShown = requests.map(({ body }) => body.messages[0].content.includes('Instructions of notes.'));
         assert.deepEqual([isShown, new Set(requests.map(gateText)).size], [[false, false, true], 1]);
         assert.match(results[0], /Instructions of notes\.$/);

@@ -55,7 +55,11 @@ test('find, call, direct calls and a re-sync leave one tool table and one system
     [resynced, gate('status')],
     [gate('call', { tool: 'late_0', arguments: '{"key":"k"}' }), get('a')],
   ]);
-  const found = (text) => text.split('\n\n')[0].split('\n').map((line) => JSON.parse(line).name);
+  const found = (text) =>
+    text
+      .split('\n\n')[0]
+      .split('\n')
+      .map((line) => JSON.parse(line).name);
   assert.equal(found(results[0]).length, 5);
   assert.deepEqual(found(results[1]), ['mcp__many__report_3', 'mcp__lab__put']);
   assert.match(requests[3].body.messages.at(-1).content, /^These tools are now available.*\nmany: late_0$/);
@@ -180,7 +184,10 @@ test('a built-in group that arrives late is announced once, and parked with its 
     gate('mount', { groups: ['browser'] }),
   ]);
   assert.deepEqual([prefixOf(requests[0]), gateText(requests[2])], [prefixOf(before), gateText(before)]);
-  assert.deepEqual(contexts.map(({ content }) => content[0].text.split('\n')[1]), ['browser: dsh_browser_open']);
+  assert.deepEqual(
+    contexts.map(({ content }) => content[0].text.split('\n')[1]),
+    ['browser: dsh_browser_open'],
+  );
   assert.deepEqual(
     requests.map(({ body }) => body.messages[0].content.includes('Browse as')),
     [false, false, true],

@@ -11,7 +11,11 @@ const use = (name, score, visible = false, characters = 2500) => ({ name, score,
 const visible = (uses) => uses.flatMap((entry) => (entry.visible ? entry.name : []));
 
 const tools = (server, count, stem, parameters = {}) =>
-  Array.from({ length: count }, (_, number) => ({ name: `mcp__${server}__${stem}${number}`, description: '', parameters }));
+  Array.from({ length: count }, (_, number) => ({
+    name: `mcp__${server}__${stem}${number}`,
+    description: '',
+    parameters,
+  }));
 const listing = (parked, visible = []) =>
   describeGate(groupTools(parked), [...parked, ...visible], false)
     .split('\n')
@@ -76,7 +80,11 @@ test('a wrapped call is the same in its pieces and at its end, and its text cann
     const pieces = [...json].map((argumentsDelta, at) =>
       rewrite({ type: 'tool-call-delta', index: 0, name: at ? undefined : 'log0', argumentsDelta }),
     );
-    const { block } = rewrite({ type: 'block-end', index: 0, block: { type: 'tool-call', name: 'log0', arguments: json } });
+    const { block } = rewrite({
+      type: 'block-end',
+      index: 0,
+      block: { type: 'tool-call', name: 'log0', arguments: json },
+    });
     return [pieces.map(({ argumentsDelta }) => argumentsDelta).join(''), block.arguments];
   };
   const whole = '{"tool":"mcp__git__log0","arguments":{"a":"}"}}';
