@@ -39,6 +39,7 @@ const HOSTS = {
   'pi-ai': () => ({ piAi: true }),
   parked,
   'parked-pi-ai': () => ({ ...parked(), piAi: true }),
+  'parked-newer-dsh': () => ({ ...parked(), strict: true }),
   trusted: fussy,
   untrusted: fussy,
   impatient: () => ({ config: { loop: { silenceTimeoutMs: 1500 } } }),
@@ -48,7 +49,7 @@ const HOSTS = {
 function hostsOf({ host, slow, only }) {
   if (slow) return ['impatient', 'impatient-pi-ai'];
   if (only) return [only];
-  if (host?.startsWith('parked')) return ['parked', 'parked-pi-ai'];
+  if (host?.startsWith('parked')) return ['parked', 'parked-pi-ai', 'parked-newer-dsh'];
   return host?.endsWith('trusted') ? [host] : ['deepseek', 'pi-ai'];
 }
 

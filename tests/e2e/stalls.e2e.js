@@ -1,7 +1,9 @@
 // Each way that a turn stalls, beside stock dsh on the same script.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
@@ -14,6 +16,7 @@ import {
   everything,
   get,
   lab,
+  piAiRows,
   put,
   read,
   start,
@@ -200,6 +203,42 @@ test('retries: two a step, and a write in a cut response runs once', async () =>
   const cut = [put('k', 'v'), { cut: true }];
   const { reason, requests } = await dsh.turn([cut, cut, put('k', 'v'), cut, cut, cut]);
   assert.deepEqual([reason.error.code, requests.length, server.started()], ['STREAM_CLOSED', 6, ['k']]);
+});
+
+test('retries: giving up is said in the chat too, since the web UI hides the error after a retry', async () => {
+  const session = await dsh.open();
+  await session.turn(Array(3).fill(['Half', { cut: true }]));
+  assert.match(await shownText(session), /Half\n\nSSE stream ended without \[DONE] \[Slipstream gave up/);
+  assert.deepEqual(await session.events('assistant/message'), []);
+});
+
+test('a steer of the user’s takes the place of a request to go on, and its reply is left alone', async () => {
+  const session = await dsh.open();
+  const turn = await session.turn([['It is 42. Let me check:', () => session.steer('Say hi.')], 'Hi.']);
+  const { content } = (await session.events('assistant/message')).at(-1).data.message;
+  assert.deepEqual([ours(turn), content], [[], [{ type: 'text', text: 'Hi.' }]]);
+});
+
+test('Messages: a response with its stop reason and no message_stop is accepted', async (t) => {
+  const events = [
+    { type: 'message_start', message: { id: 'a', usage: { input_tokens: 1, output_tokens: 1 } } },
+    { type: 'content_block_start', index: 0, content_block: { type: 'text', text: '' } },
+    { type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text: 'Whole.' } },
+    { type: 'content_block_stop', index: 0 },
+    { type: 'message_delta', delta: { stop_reason: 'end_turn' }, usage: { output_tokens: 2 } },
+  ];
+  const body = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join('');
+  const endpoint = createServer((_request, response) =>
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).end(body),
+  );
+  await once(endpoint.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => endpoint.close());
+  const host = await start(t, {
+    patches: piAiRows(`http://127.0.0.1:${endpoint.address().port}`, 'anthropic-messages'),
+  });
+  const session = await host.open();
+  assert.equal((await session.turn([])).reason.kind, 'completed');
+  assert.deepEqual([(await firstAnswer(session))[0].text, await session.events('llm/retry')], ['Whole.', []]);
 });
 
 test('retries: not for auth, quota, a Retry-After over a minute, or what the host used up or the user switched off', async (t) => {

@@ -4,7 +4,7 @@ const oneOf = (words: string) => `(?:${words.replaceAll(' ', '|').replaceAll('_'
 
 const VERB = oneOf(
   'read re-?read open check double-check re-?check look take have_a inspect examine view review search grep find ' +
-    'locate list scan explore investigate analy[sz]e compare dig dive trace debug fetch pull_up grab query call invoke ' +
+    'locate list scan explore investigate analy[sz]e compare dig dive trace debug fetch retrieve pull_up grab query call invoke ' +
     'use_.*(?:to|tool) run re-?run execute test verify confirm try retry build rebuild compile install write rewrite ' +
     'create add edit update modify change fix patch apply replace remove delete rename move implement refactor make ' +
     'set_up start begin continue proceed get do_(?:that|it|this|the) see load commit',
@@ -37,11 +37,11 @@ const ZH_NOT_INTENT = /已|了(?!解)|过(?!程)|不会|不再|无法|即可|可
 
 /** Phrases that hold a doubtful word and raise no doubt. */
 const HARMLESS =
-  /\b((see|check|verify) if|for you|you (mentioned|asked|sent|gave)|let me confirm)\b|[帮为给][你您]|[你您](的|提到)|请求/g;
+  /\b((see|check|verify) if|for you|so you can|(assist|help) you|you (mentioned|asked|sent|gave)|let me confirm)\b|[帮为给][你您]|[你您](的|提到)|请求/g;
 const ASKS_FOR_PATIENCE =
-  /[,，]? ?((just |one )?(a )?moment(, please)?|please (wait|hold on)|请?稍[等候](一下|片刻)?)[.。!！…]*$/;
+  /[,，]? ?((just |one )?(a )?moment(, please)?|please (wait|hold on|give me)( a moment)?|请?稍[等候](一下|片刻)?)[.。!！…]*$/;
 const WAITS_FOR_USER =
-  /\b(please|confirm(ation)?[.,]|let me know|tell me|approv\w*|go-ahead|sh(all|ould) i|want me|would you)|请|吗|是否需要|我[会就将先]?等/;
+  /\b(please|confirm(ation)?[.,]|let me know|tell me|approv(al|e)\b|go-ahead|sh(all|ould) i|want me|would you)|请|吗|是否需要|我[会就将先]?等/;
 /** The writer is asking, setting a condition, or speaking of another time. */
 const NOT_NOW = new RegExp(
   '[?？]|\\b(if|once|when|whenever|unless|until|after|as soon as|you|later|tomorrow|next time|future|follow-up|' +
@@ -49,9 +49,9 @@ const NOT_NOW = new RegExp(
     '如果|如需|如有|若|的话|[你您]|稍后|以后|之后|下次|后续|[认成束准]后|等待',
 );
 /** These promise a step at once. "I'll" may also describe a plan, so the sentences before it count too. */
-const IMMEDIATE = /\blet me\b|让我|[:：]$/;
-const DONE_OR_PLANNING =
-  /\b(all (done|finished|set)|(task|work) is (done|complete|finished))\b|^done\b|全部完成|任务已?完成|\. (then|finally)\b|。(然后|最后)/;
+const IMMEDIATE = /\b(let me|now)\b|让我|现在|[:：]$/;
+const CLAIMS_DONE = /\b(all (done|finished|set)|(task|work) is (done|complete|finished))\b|全部完成|任务已?完成/;
+const LISTS_STEPS = /\. (then|finally)\b|。(然后|最后)/;
 const NOT_PROSE = /^(\s*([-*+>|#]|\d+[.)、])\s| {4}|\t)|(```|~~~|["”」])$/;
 const AFTER_SENTENCE = /(?<=[.!?] |[。！？\n])(?=.)/;
 const READ_LENGTH = 600;
@@ -66,7 +66,8 @@ export function announcesCall(text: string, lostCall = false): boolean {
   const paragraph = words.slice(words.lastIndexOf('\n\n') + 1);
   if (WAITS_FOR_USER.test(words.replace(HARMLESS, ''))) return false;
   if (NOT_NOW.test((isImmediate ? sentence : paragraph).replace(HARMLESS, ''))) return false;
-  if (!isImmediate && DONE_OR_PLANNING.test(words)) return false;
+  if (CLAIMS_DONE.test(words) && !/[:：]$/.test(sentence)) return false;
+  if (!isImmediate && LISTS_STEPS.test(words)) return false;
   if (INTENT.test(sentence) || INTENT_BEFORE_COLON.test(sentence)) return true;
   if (IN_PROGRESS.test(sentence)) return !STATEMENT.test(sentence) && (lostCall || SAYS_NOW.test(sentence));
   if (lostCall && /^(next step|下一步)[.。]?$/.test(sentence)) return true;

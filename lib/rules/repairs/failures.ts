@@ -9,6 +9,9 @@ export interface Fault {
   status?: number;
 }
 
+/** dsh answers this failure by compacting the conversation, and must see it at once. */
+export const CONTEXT_FULL = 'CONTEXT_WINDOW_EXCEEDED';
+
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
 
 const REFUSAL_OR_ACCOUNT = anyOf(
@@ -37,8 +40,7 @@ const READ_LENGTH = 2000;
 export function isPassingFault({ code, message, status }: Fault): boolean {
   if (isTransientRetryableFailure(code)) return true;
   const text = message.slice(0, READ_LENGTH);
-  // dsh answers a full context by compacting it, and must see that failure at once.
-  if (code === 'CONTEXT_WINDOW_EXCEEDED' || REFUSAL_OR_ACCOUNT.test(text)) return false;
+  if (code === CONTEXT_FULL || REFUSAL_OR_ACCOUNT.test(text)) return false;
   const finishReason = FINISH_REASON.exec(text)?.[1];
   if (finishReason !== undefined) return FAULTY_FINISH.test(finishReason);
   if (status === undefined) {

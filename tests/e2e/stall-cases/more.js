@@ -176,7 +176,7 @@ export const MORE_CASES = [
       check: { answer: `${ANSWER}\n\n${LEAKED_WRITE}`, requests: 2 },
     },
     'a blank reply': {
-      sends: [[`${ANSWER} Let me check:`], [{ reasoning: 'No need.' }]],
+      sends: [[`${ANSWER}\n${LEAKED_WRITE}`], [{ reasoning: 'No need.' }]],
       check: { answer: ANSWER, requests: 2 },
     },
     'a call and a short reply': {

@@ -19,6 +19,8 @@ export interface Inspector {
 export function inspectResponse(attempt: Attempt): Inspector {
   const { config, turn, request } = attempt;
   turn.attempts.count++;
+  // The turn went on before we could ask, so this response displaces nothing that it would not have without us.
+  if (turn.wantedRequest) turn.earlier = undefined;
   turn.wantedRequest = undefined;
   const passages = collectPassages(!!config.dsml, !!turn.earlier);
   const calls = createCallMender(attempt);

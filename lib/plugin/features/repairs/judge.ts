@@ -88,7 +88,8 @@ export function judgeResponse(attempt: Attempt, received: Received, finish: Fini
     return [retry(attempt, rule, ourFailure(attempt, rule))];
   };
 
-  if (finish.reason.failure) return [...passages.release(), judgeFailure(attempt, finish, finish.reason.failure)];
+  const { failure } = finish.reason;
+  if (failure) return [...passages.release(), ...judgeFailure(attempt, finish, failure, nextIndex)];
   const { error } = exchange.ending();
   if (error) return (isPassingFault(error) ? askAgain : stopTrying)('retry', error.message);
   if (received.hasLooped && turn.attempts.retries.includes('loop')) return stopTrying('loop');
@@ -113,6 +114,7 @@ export function judgeResponse(attempt: Attempt, received: Received, finish: Fini
     );
     return storeCalls(blocks, { kind: 'tool-calls' });
   }
-  // A model that has nothing to add after we asked it to go on has already answered.
-  return config.repair && isBlank() && !answerToRepeat(turn, '') ? askAgain('blank') : storeAnswer();
+  // The request to resend tells a model that was only quoting to ignore it, so silence is a fair reply to that one.
+  const hasAnswered = turn.fruitlessRequests.at(-1) === 'resend' && !!turn.earlier?.text;
+  return config.repair && isBlank() && !hasAnswered ? askAgain('blank') : storeAnswer();
 }
