@@ -62,7 +62,7 @@ function install(ctx: Context, config: Config): Promise<void> | undefined {
   const gate = add('gate', config.gate, NEEDS.gate, installGate, shared);
   const runAhead = add('run-ahead', startsEarly && config, NEEDS.runAhead, installRunAhead, shared);
   add('overlap', loop, NEEDS.overlap, installOverlap, shared);
-  const totalsOf = add('metrics', shared, [], installMetrics);
+  const totalsOf = add('metrics', shared, [], installMetrics, loop?.enableStreamingTools ? trust : NO_TRUST);
   add('fussy servers', (loop || config.prefetch) && shared, [], installFussyServers);
   const prefetch = add('prefetch', config.prefetch, NEEDS.prefetch, installPrefetch, { ...shared, runAhead, trust });
   add('repairs', loop, [], installRepairs, shared);

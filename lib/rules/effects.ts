@@ -26,7 +26,8 @@ export const KNOWN_TOOLS = [...FILE_TOOLS, ...SHELLS, CODE_TOOL, GATE_TOOL, 'app
 export function knownEffect(name: string, args: Record<string, unknown>): Effect {
   if (FILE_TOOLS.includes(name)) return fileEffect(name, args);
   if (name === GATE_TOOL) {
-    return args.action === 'find' || args.action === 'status' ? { kind: 'read', paths: [] } : EXCLUSIVE;
+    const action = args.action ?? (args.query && !args.tool ? 'find' : undefined);
+    return action === 'find' || action === 'status' ? { kind: 'read', paths: [] } : EXCLUSIVE;
   }
   const isPlainCommand = SHELLS.includes(name) && !args.run_in_background && typeof args.command === 'string';
   return isPlainCommand && isReadOnlyCommand(String(args.command), name) ? READS_EVERYTHING : EXCLUSIVE;
