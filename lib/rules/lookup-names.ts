@@ -2,6 +2,7 @@
  * Says what a tool's name suggests: a lookup, a write, or a result that depends on the order of calls.
  * A name is only ever one of two signs. When in doubt it rules a tool out, which costs speed and nothing else.
  */
+import { memoized } from './memo.ts';
 import { shortName } from './names.ts';
 
 export type NameSign = 'lookup' | 'write' | 'order' | 'none';
@@ -13,6 +14,9 @@ const LOOKUP_VERBS = wordSet(`get list ls read search find query retrieve descri
 /** These make a lookup of a name that ends in one, such as `git_status`. */
 const LOOKUP_ENDINGS = wordSet(`status info details history stats statistics summary metadata schema tree log logs
   exists getter searcher reader`);
+
+/** These say nothing either way, but what follows them is a noun, as in `calculate_refund`. */
+const NEUTRAL_VERBS = wordSet('analyze analyse calculate compute estimate extract generate parse summarize validate');
 
 /** Writes wherever they stand, as in `get_or_create` and `getset`. */
 const WRITE_VERBS = wordSet(`accept ack acknowledge acquire activate add allocate append apply approve assign attach
@@ -54,6 +58,10 @@ const CHINESE_LOOKUPS = /查|获取|搜索|读取|列出|列表/;
 
 /** `name` is the server's own name for the tool, or dsh's full name. */
 export function signOf(name: string): NameSign {
+  return signOfShortName(shortName(name));
+}
+
+const signOfShortName = memoized((name): NameSign => {
   const text = wordsOf(name)
     .replace(/\b(pull|merge) request/g, 'pr')
     .replace(/\bresolve (?=\w+ id$)/, 'find ');
@@ -64,7 +72,7 @@ export function signOf(name: string): NameSign {
   const continuesLookup = (words: string[]) => hasLookupSign(words) || / by /.test(text) || /[^s]s$/.test(words.join());
   const [first = [], ...later] = clauses;
   return hasLookupSign(first) && later.every(continuesLookup) ? 'lookup' : 'none';
-}
+});
 
 /** Whether the name reads like a lookup, with nothing that suggests a write or an order. */
 export function readsLikeLookup(name: string): boolean {
@@ -82,11 +90,11 @@ function hasLookupSign(words: string[]): boolean {
 }
 
 function suggestsWrite(words: string[]): boolean {
-  const lookupAt = words.findIndex(isLookupVerb);
-  const beforeLookup = lookupAt < 0 ? words : words.slice(0, lookupAt);
+  const verbAt = words.findIndex((word, index) => NEUTRAL_VERBS.has(word) || isLookupVerb(word, index, words));
+  const beforeVerb = verbAt < 0 ? words : words.slice(0, verbAt);
   return (
     words.some((word) => WRITE_VERBS.has(word)) ||
-    beforeLookup.some(isWriteVerb) ||
+    beforeVerb.some(isWriteVerb) ||
     (!hasLookupSign(words) && MOSTLY_NOUNS.has(words[0] ?? ''))
   );
 }

@@ -1,17 +1,92 @@
-// What a scan proposes for real servers' catalogs, asked through real dsh.
+// What hearing hints finds in real servers' catalogs, and what it and status cost, on real dsh.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { boot, lab } from '../bed/index.js';
+import { startHttpServer } from '../bed/http-server.js';
+import { boot, call, declaredRead, lab, manyTools } from '../bed/index.js';
+import { alternate, checked, median, round, show, sideBySide } from './measure.js';
+
+const RUNS = 7;
 
 export async function run({ data }) {
-  const folder = join(data, 'catalogs');
-  const servers = readdirSync(folder).map((file) => [
-    file.replace('.json', ''),
-    lab(JSON.parse(readFileSync(join(folder, file), 'utf8'))),
-  ]);
-  const dsh = await boot({ servers: Object.fromEntries(servers) });
+  await catalogs(join(data, 'catalogs'));
+  await largeOutputs();
+  await largeStatus();
+}
+
+async function catalogs(folder) {
+  const servers = Object.fromEntries(
+    readdirSync(folder).map((file) => [
+      file.replace('.json', ''),
+      lab(JSON.parse(readFileSync(join(folder, file), 'utf8'))),
+    ]),
+  );
+  const dsh = await boot({ servers });
   try {
-    console.log(`\n${(await (await dsh.open()).command('/slipstream scan')).text}`);
+    const session = await dsh.open();
+    console.log(`\n${(await session.command('/slipstream scan')).text}`);
+    console.log(/^MCP tools.*/m.exec((await session.command('/slipstream')).text)[0]);
+    await session.command('/slipstream trust --all');
+    const extra = Object.values(servers).reduce((count, server) => count + server.pids().length - 1, 0);
+    console.log(`Extra server processes after scan and trust: ${extra}`);
+  } finally {
+    await dsh.stop();
+  }
+}
+
+async function largeOutputs() {
+  const calls = {
+    'Shell call with 50 MB of output': call('bash', {
+      command: 'yes 0123456789 | head -c 50000000',
+      description: 'Print',
+    }),
+    // dsh's own client closes a stdio connection at 10 MB.
+    'MCP result of 9 MB, stdio': call('mcp__lab__get_large', { size: 9e6 }),
+    'MCP result of 20 MB, HTTP': call('mcp__http__get_large', {}),
+  };
+  const http = await startHttpServer([declaredRead('get_large')], '0123456789\n'.repeat(20e6 / 11));
+  await sideBySide(
+    () => ({ servers: { lab: lab(), http: { url: http.url('/json') } } }),
+    async (...hosts) => {
+      const rows = [];
+      for (const [workload, toolCall] of Object.entries(calls)) {
+        const measure = (dsh) => async () => checked(await dsh.turn([[toolCall], 'Done.'])).ms;
+        const [stock, plugin] = await alternate(RUNS, hosts.map(measure));
+        const spread = `${round(Math.min(...stock), 0)} to ${round(Math.max(...stock), 0)}`;
+        const [stockMs, pluginMs] = [stock, plugin].map((values) => round(median(values), 0));
+        rows.push({ workload, stockMs, 'stock range': spread, pluginMs, ratio: round(pluginMs / stockMs) });
+      }
+      show('Large outputs, with default settings', rows);
+    },
+  ).finally(http.close);
+}
+
+/** Ten parked servers of 300 declared reads each. The first status of a chat has nothing cached. */
+async function largeStatus() {
+  const tools = manyTools(300, 'get_report').map(({ name, ...rest }) => declaredRead(name, rest));
+  const servers = Object.fromEntries(Array.from({ length: 10 }, (_, number) => [`s${number}`, lab(tools)]));
+  const dsh = await boot({ profile: 'web', servers });
+  const statusMs = async (session) => {
+    const startedAt = performance.now();
+    const { text } = await session.command('/slipstream');
+    if (!text.includes('3000 of 3000 read-only')) throw new Error(`Status is wrong:\n${text}`);
+    return performance.now() - startedAt;
+  };
+  const measure = async (workload) => {
+    const [blank, first, again] = [[], [], []];
+    for (let chat = 0; chat < 3; chat++) {
+      blank.push(await statusMs(await dsh.open()));
+      const session = await dsh.open();
+      await session.turn(['Hello.']);
+      first.push(await statusMs(session));
+      again.push(await statusMs(session));
+    }
+    const ms = (values) => round(median(values), 0);
+    return { workload, 'blank chat, ms': ms(blank), 'after a turn, ms': ms(first), 'again, ms': ms(again) };
+  };
+  try {
+    const rows = [await measure('As installed')];
+    await (await dsh.open()).command('/slipstream trust --all');
+    show('Status with 3,000 tools', [...rows, await measure('All trusted')]);
   } finally {
     await dsh.stop();
   }

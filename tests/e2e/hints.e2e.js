@@ -1,11 +1,9 @@
 // Hints are heard on dsh's own connections. No test here trusts anything.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
+import { startHttpServer } from '../bed/http-server.js';
 import { call, declaredRead, lab, start } from '../bed/testing.js';
 import { ANNOUNCE, mostAtOnce, relist, slipstream } from '../bed/trust.js';
 
@@ -77,44 +75,16 @@ test('where nothing was heard, scan says so and a tool can still be trusted by n
 });
 
 test('HTTP servers are heard as JSON or events, over pages and redirects, and dsh gets the same tools', async (t) => {
-  const lists = [];
-  const http = createServer(async (request, response) => {
-    if (request.url === '/old') return response.writeHead(307, { location: '/events' }).end();
-    if (request.method !== 'POST' || request.url === '/broken') return response.writeHead(405).end();
-    const { id, method, params } = await json(request);
-    if (id === undefined) return response.writeHead(202).end();
-    if (method === 'tools/list') lists.push(request.url);
-    const results = {
-      initialize: {
-        protocolVersion: params?.protocolVersion,
-        capabilities: { tools: {} },
-        serverInfo: { name: 'h', version: '1' },
-      },
-      'tools/list': params?.cursor
-        ? { tools: [declaredRead('list')] }
-        : { tools: [declaredRead('get')], nextCursor: '2' },
-      'tools/call': { content: [{ type: 'text', text: '答案' }] },
-    };
-    const message = JSON.stringify({ jsonrpc: '2.0', id, result: results[method] });
-    if (request.url === '/json') return response.writeHead(200, { 'content-type': 'application/json' }).end(message);
-    // The stream stays open after its answer, as MCP allows.
-    response
-      .writeHead(200, { 'content-type': 'text/event-stream' })
-      .write(`event: message\r\ndata: ${message}\r\n\r\n`);
-  }).listen(0, '127.0.0.1');
-  await once(http, 'listening');
-  t.after(() => http.close().closeAllConnections());
-  const at = (path) => ({
-    url: `http://127.0.0.1:${http.address().port}${path}`,
-    headers: { authorization: 'top-secret' },
-  });
+  const http = await startHttpServer([declaredRead('get'), declaredRead('list')], '答案');
+  t.after(http.close);
+  const at = (path) => ({ url: http.url(path), headers: { authorization: 'top-secret' } });
   const session = await (
     await start(t, { servers: { json: at('/json'), moved: at('/old'), broken: at('/broken') } })
   ).open();
   const report = await slipstream(session, 'scan');
   assert.match(report, /broken: nothing was heard.*\njson: 2 of 2 tools proposed[\s\S]*moved: 2 of 2 tools proposed/);
   assert.doesNotMatch(report, /top-secret/);
-  assert.deepEqual(lists.sort(), ['/events', '/events', '/json', '/json']);
+  assert.deepEqual(http.listedAt.sort(), ['/events', '/events', '/json', '/json']);
   assert.deepEqual((await session.turn([[call('mcp__json__get'), call('mcp__moved__list')]])).results, [
     '答案',
     '答案',

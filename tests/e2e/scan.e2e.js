@@ -81,7 +81,7 @@ test('a grant lapses when its tool changes or loses its hint, and that is announ
   const overlaps = [];
   for (const name of ['get', 'list', 'find']) overlaps.push(await mostAtOnce(session, server, `mcp__s__${name}`));
   assert.deepEqual(overlaps, [1, 1, 2]);
-  assert.match(await slipstream(session, ''), /^Trust in s lapsed · next: \/slipstream trust s [\s\S]*\(1 trusted/);
+  assert.match(await slipstream(session, ''), /^Trust in s lapsed .* next: \/slipstream trust s\.[\s\S]*\(1 trusted/);
   assert.deepEqual(dsh.output().match(/(?<=lapsed, as ).*/g), [
     'the definition has changed: get',
     'the server withdrew its read-only hint: list',
@@ -104,7 +104,7 @@ test('a new command line keeps the grants of unchanged tools, and only guesses a
   const session = await (await start(t, { config, home, servers: { s: upgraded } })).open();
   assert.equal(await mostAtOnce(session, upgraded, 'mcp__s__get'), 2);
   const status = await slipstream(session, '');
-  assert.match(status, /^Guesses for s lapsed · next: \/slipstream trust s get guess/);
+  assert.match(status, /^Guesses for s lapsed .* next: \/slipstream trust s get guess/);
   assert.doesNotMatch(status, /running as process/);
   await slipstream(session, 'trust s get guess');
   assert.match(await slipstream(session, ''), /^[^\n]*nothing to do[\s\S]*1 of 1 read-only \(1 trusted/);

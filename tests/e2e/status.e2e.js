@@ -33,7 +33,7 @@ test('each next step helps, parked tools count, and a browser server is never ad
   assert.match(await slipstream(session, ''), /1 of 37 read-only \(0 trusted, 1 overlapping[\s\S]*Parked groups: docs/);
   const steps = [];
   for (let next; steps.length < 5; ) {
-    next = /next: \/slipstream (.*?) ·/.exec(await closedRow(session))?.[1];
+    next = /next: \/slipstream (.*?)\./.exec(await closedRow(session))?.[1];
     if (!next) break;
     steps.push(next);
     assert.match(await slipstream(session, next), /^Trusted \d/);
@@ -41,7 +41,7 @@ test('each next step helps, parked tools count, and a browser server is never ad
   assert.deepEqual(steps, ['trust docs', 'trust hub likely']);
   assert.match(
     await slipstream(session, ''),
-    /^Saved 0\.0 s · nothing to do · [\d,]+ characters parked[\s\S]*3 of 37 read-only \(3 trusted/,
+    /^Saved 0\.0 s · [\d,]+ characters parked · nothing to do[\s\S]*3 of 37 read-only \(3 trusted/,
   );
   await slipstream(session, 'trust docs guess');
   assert.doesNotMatch(await slipstream(session, ''), /no allowed tool|until you allow/);
@@ -50,7 +50,7 @@ test('each next step helps, parked tools count, and a browser server is never ad
 test('the closed row warns of a trusted tool that writes', async () => {
   const session = await freshChat();
   assert.match(await closedRow(session, 'trust docs put guess'), /^Warning: trusted, but may write: put/);
-  assert.match(await closedRow(session), /^Warning: trusted put may write · next: \/slipstream untrust docs put ·/);
+  assert.match(await closedRow(session), /^Warning: trusted put may write .* next: \/slipstream untrust docs put\./);
 });
 
 test('status names other policy, what it turned off, and a server whose limit was lowered', async (t) => {
@@ -103,7 +103,7 @@ test("the language follows dsh's setting while it runs, and the model's text sta
     dsh.inHost(({ ctx }, chosen) => ctx.get('settings').update('locale', { preference: chosen }), preference);
   t.after(() => prefer('en'));
   await prefer('zh');
-  assert.match(await slipstream(session, ''), /^已节省 0\.0 s · 下一步：\/slipstream trust docs/);
+  assert.match(await slipstream(session, ''), /^已节省 0\.0 s .* 下一步：\/slipstream trust docs/);
   assert.match(await slipstream(session, 'scan'), /^3 个 MCP 服务器/);
   assert.deepEqual(await toolsSent(), inEnglish);
 });

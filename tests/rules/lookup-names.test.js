@@ -40,7 +40,10 @@ test('a name that depends on the order of calls is no lookup', () => {
 });
 
 test('a name that says nothing, or has a verb that we do not know after "and", is neither', () => {
-  assertSign('none', 'echo open_nodes generate_bar_chart load_tools get_and_frobnicate frobnicate_from_list recall');
+  assertSign(
+    'none',
+    'echo open_nodes generate_pin_map calculate_refund load_tools get_and_frobnicate frobnicate_from_list recall',
+  );
   assert.equal(signOf(''), 'none');
 });
 

@@ -26,7 +26,7 @@ export function idleSettings(config: Config, tools: readonly ToolSchema[], say: 
     const groups = groupTools(tools, groupsOf(config.gate));
     lines.push(
       ...config.gate.parked.flatMap((group) =>
-        groups.has(group)
+        group === 'auto' || groups.has(group)
           ? []
           : say(`gate.parked: no tool is in group "${group}"`, `gate.parked：分组 "${group}" 中没有工具`),
       ),

@@ -98,16 +98,21 @@ function help(ctx: Context, subcommands: Record<string, Subcommand>, say: Say): 
   });
   const disable = `dsh plugin --profile ${profileName(ctx)} exec dsh-slipstream disable`;
   return [
-    closedRow([`${PREFIX} ${Object.keys(subcommands).join(' | ')}`]),
+    closedRow(`${PREFIX} ${Object.keys(subcommands).join(' | ')}`),
     ...rows,
     say(`Config: ${configFile(ctx)}`, `配置文件：${configFile(ctx)}`),
     say(`To turn it off: ${disable}`, `关闭插件：${disable}`),
   ].join('\n');
 }
 
-/** A Chinese keyboard gives full-width commas, spaces and letters. */
+/** A Chinese keyboard gives full-width commas, spaces and letters. A command copied from our text may end in a stop. */
 function namesIn(input: string): string[] {
-  return input.normalize('NFKC').match(/[^\s,、]+/g) ?? [];
+  return (
+    input
+      .normalize('NFKC')
+      .replace(/[.。]\s*$/, '')
+      .match(/[^\s,、]+/g) ?? []
+  );
 }
 
 /** A file's name may hold a comma, or spaces if it is in quotes. */

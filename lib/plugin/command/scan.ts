@@ -21,8 +21,8 @@ export function scanReport(servers: readonly ServerStanding[], reader: Reader): 
   );
   const [waiting, ...alsoWaiting] = servers.filter((server) => server.tools.some(awaitsTrust));
   const command = waiting && `${prefix} trust ${alsoWaiting.length ? '--all' : waiting.name}`;
-  const next = command ? [say(`next: ${command}`, `下一步：${command}`)] : [];
-  return [closedRow([summary, ...next]), ...servers.flatMap((server) => serverLines(server, reader))].join('\n');
+  const next = command && say(`next: ${command}`, `下一步：${command}`);
+  return [closedRow(summary, next), ...servers.flatMap((server) => serverLines(server, reader))].join('\n');
 }
 
 export function awaitsTrust({ verdict, grant, isUntrusted }: ToolStanding): boolean {
@@ -35,7 +35,7 @@ export function likelyLines({ name, tools }: ServerStanding, { say, prefix }: Re
   if (!likely.length) return [];
   const command = `${prefix} trust ${name} likely`;
   return [
-    ...listing(say('not declared, but named like reads:', '未声明，但名称像读操作：'), likely),
+    ...listing(say('no hint, but named like reads:', '没有只读声明，但名称像读操作：'), likely),
     say(`  if they all only read: ${command}`, `  若它们确实只读：${command}`),
   ];
 }

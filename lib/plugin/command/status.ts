@@ -46,11 +46,9 @@ function headline({ totals, gate }: Status, advice: Advice[], say: Say): string 
   const parked =
     characters > 0 ? [say(`${counted(characters, 'character')} parked`, `已收起 ${characters} 个字符`)] : [];
   const [first] = advice;
-  const next = first?.next ? [say(`next: ${first.next}`, `下一步：${first.next}`)] : [];
-  if (first?.problem)
-    return closedRow([first.problem, ...(next.length ? next : [say('see below', '详见下文')]), saved, ...parked]);
-  const parts = [saved, ...(first ? next : [say('nothing to do', '无需操作')]), ...parked];
-  return closedRow(parts);
+  if (!first) return closedRow(saved, say('nothing to do', '无需操作'), parked);
+  const next = first.next ? say(`next: ${first.next}`, `下一步：${first.next}`) : say('see below', '详见下文');
+  return first.problem ? closedRow(first.problem, next, [saved]) : closedRow(saved, next, parked);
 }
 
 function featureLines({ features }: Status, say: Say): string[] {

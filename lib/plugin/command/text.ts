@@ -30,14 +30,14 @@ export function listing(label: string, tools: readonly { shortName: string }[], 
 }
 
 /**
- * The parts that matter most come first, and later ones are left out if they would not fit. The closed row runs on
- * into the second line, so it ends in a stop, which is kept apart from a command so that nobody copies it.
+ * `extras` go between `first` and `last`, and each of those later parts is left out if it would not fit.
+ * The closed row runs on into the second line, so it ends in a stop.
  */
-export function closedRow([first = '', ...others]: readonly string[]): string {
-  const row = others.reduce(
-    (text, part) => (widthOf(`${text} · ${part}`) < BOX_WIDTH ? `${text} · ${part}` : text),
-    first,
-  );
-  if (/slipstream [^·]*$/.test(row)) return `${row} ·`;
-  return /[.。]$/.test(row) ? row : row + (widthOf(row) > row.length ? '。' : '.');
+export function closedRow(first: string, last?: string, extras: readonly string[] = []): string {
+  const fits = (parts: string[]) => widthOf(parts.join(' · ')) < BOX_WIDTH;
+  const ending = last && fits([first, last]) ? [last] : [];
+  const opening = [first];
+  for (const extra of extras) if (fits([...opening, extra, ...ending])) opening.push(extra);
+  const row = [...opening, ...ending].join(' · ').replace(/[.。]$/, '');
+  return row + (widthOf(row) > row.length ? '。' : '.');
 }

@@ -56,7 +56,7 @@ export function describeTrust(acceptances: Acceptance[], guess: boolean, reader:
   const undo = `${prefix} untrust ${names.join(' ')}`;
   const [first = '', ...others] = notices;
   return [
-    closedRow([first, ...(next ? [say(`read the list, then: ${next}`, `查看列表后：${next}`)] : [])]),
+    closedRow(first, next && say(`if those below only read: ${next}`, `若下列工具确实只读：${next}`)),
     ...others.flatMap(wrap),
     ...details,
     ...(names.length ? wrap(say(`To undo: ${undo}`, `撤销：${undo}`)) : []),

@@ -1,5 +1,6 @@
 /** What each MCP server declares about its tools: heard on dsh's own connection, or remembered from last time. */
 import type { McpTool } from '../../../mod.ts';
+import { memoized } from '../../rules/memo.ts';
 import { canonicalJson } from '../../rules/values.ts';
 import { type HeardTool, HINTS_FORMAT, hintsPath, withLists } from '../../state/hints.ts';
 import { digest, optionalFiles } from '../../state/optional-files.ts';
@@ -64,8 +65,11 @@ export function installHints(feature: Feature, wire: Wire, onChange: () => void)
 }
 
 export function fingerprintOf(description: string | undefined, parameters: unknown): string {
-  return digest(canonicalJson([description ?? '', parameters]));
+  return digestOfJson(JSON.stringify([description ?? '', parameters]));
 }
+
+/** dsh gives each session its own copy of every definition, and sorting keys is the slow part. */
+const digestOfJson = memoized((json) => digest(canonicalJson(JSON.parse(json))));
 
 function hintOf({ name, description, inputSchema, annotations }: McpTool): HeardTool {
   // Some libraries set `destructiveHint` on every tool, and MCP says that it means nothing beside `readOnlyHint`.
