@@ -91,9 +91,10 @@ exec(row3)?.[1]?.trim()??"false";return disabled==="false"||disabled==="null"?"e
 entry=join6(folder,"row.mjs"),overlay=join6(folder,"overlay.yml"),answerPath=join6(folder,"answer.json"),plugin=JSON.stringify(new URL("./plugin.js",import.meta.url));writeFileSync3(entry,`export { ru\
 nOneShot as apply, inject } from ${plugin};`);let prefix=`dsh plugin --profile ${name} exec dsh-slipstream`,config={command,words,prefix,language,answerPath},silenced=SILENCED_ROWS.filter(id=>rows.has(
 id)).map(id=>({id,disabled:!0})),added={id:"slipstream-one-shot",name:pathToFileURL(entry).href,config};writeFileSync3(overlay,JSON.stringify([...silenced,...patches,{insert:[added]}]));let webArgs=rows.
-has("web-startup")?["--no-open","--port","0"]:[],run=requireDsh(["--profile",name,"--patch",overlay,...webArgs],{...env,DSH_TELEMETRY_DISABLED:"1"}),answer=readText(answerPath);if(answer===void 0)throw new Error(
-say(`dsh could not start profile ${name}: ${failureOf(run)}`,`dsh 无法启动 profile ${name}：${failureOf(run)}`));let{ok,text}=JSON.parse(answer);if(!ok)throw new Error(text);return text}function temporaryFolder(){
-let folder=mkdtempSync(join6(tmpdir(),"dsh-slipstream-"));return process.once("exit",()=>rmSync3(folder,{recursive:!0,force:!0,maxRetries:3})),folder}import{join as join7}from"node:path";var LEFT_OUT=new RegExp(`^@deepseek-ai/dsh-(mcp-client$|session-telemetry-|schedule$)|${HOOK_BRIDGES.source}`);function tryFeatures(profile,rows,config){let folder=temporaryFolder(),patches=[...rows].
+has("web-startup")?["--no-open","--port","0"]:[],run=requireDsh(["--profile",name,"--patch",overlay,...webArgs],{...env,DSH_TELEMETRY_DISABLED:"1"}),written=readText(answerPath),answer=written&&JSON.parse(
+written);if(!answer||!answer.ok&&run.status!==0)throw new Error(say(`dsh could not start profile ${name}: ${failureOf(run)}`,`dsh 无法启动 profile ${name}：${failureOf(run)}`));if(!answer.ok)throw new Error(
+answer.text);return answer.text}function temporaryFolder(){let folder=mkdtempSync(join6(tmpdir(),"dsh-slipstream-"));return process.once("exit",()=>rmSync3(folder,{recursive:!0,force:!0,maxRetries:3})),
+folder}import{join as join7}from"node:path";var LEFT_OUT=new RegExp(`^@deepseek-ai/dsh-(mcp-client$|session-telemetry-|schedule$)|${HOOK_BRIDGES.source}`);function tryFeatures(profile,rows,config){let folder=temporaryFolder(),patches=[...rows].
 flatMap(([id,row3])=>{let patch=patchFor(/^ {2}name: '?([^'\r\n]*)/m.exec(row3)?.[1]??"",folder);return id&&patch?{id,...patch}:[]}),env={DSH_SLIPSTREAM_STATE_DIR:join7(folder,"state")};return JSON.parse(
 bootOnce(profile,"trial",[folder],{rows,env,patches:[...patches,{id:"slipstream",config}]}))}function patchFor(name,folder){return name==="@deepseek-ai/dsh-session-persistence-jsonl"?{disabled:!1,config:{
 root:join7(folder,"sessions")}}:LEFT_OUT.test(name)||/persistence/.test(name)?{disabled:!0}:name==="@deepseek-ai/dsh-storage-json"?{config:{root:join7(folder,"storages")}}:/^@deepseek-ai\/.*-sqlite$/.
@@ -441,15 +442,15 @@ counts.trustedCalls?0:counts[gain]??0,trust2=[...byServer("trust",unlessTrusted(
 hits,wasted,waitedMs=0},grant)=>!trustedCalls||hits||wasted||grant?.guess?0:waitedMs),[wasteful]=tools2.flatMap(([tool2,{hits=0,wasted=0}])=>wasted>=MANY_WASTED&&wasted>WASTED_PER_HIT*hits?{action:"st\
 op-guessing",tool:tool2,wasted}:[]).sort((a,b)=>b.wasted-a.wasted);return best([...trust2,...mount],WORTH_MS)??wasteful??best(guess,WORTH_GUESSING_MS)}function describeAdvice(advice2,{say:say2,prefix,
 duration,toolName}){if(advice2.action==="stop-guessing")return{action:`prefetch.tools: [${JSON.stringify(`!${toolName(advice2.tool)}`)}]`,why:say2(`This setting would have spared its server ${advice2.
-wasted} wasted guesses.`,`这项设置可让服务器少收到 ${advice2.wasted} 次无用的预取。`)};let gain=duration(advice2.gainMs),trust2=`${prefix} trust ${advice2.server}`;return{trust:{action:trust2,
+wasted} wasted guesses.`,`这项设置可让服务器少收到 ${advice2.wasted} 次无用的猜测。`)};let gain=duration(advice2.gainMs),trust2=`${prefix} trust ${advice2.server}`;return{trust:{action:trust2,
 why:say2(`Starting its lookups while the model writes would have saved about ${gain}.`,`在模型输出时就启动它的查询，约可再节省 ${gain}。`)},"trust-likely":{action:`${trust2} likely`,
 why:say2(`If the tools that scan calls likely only read, this would have saved about ${gain}.`,`如果 scan 标为疑似只读的工具确实只读，约可再节省 ${gain}。`)},mount:{action:`/slip\
 stream mount ${advice2.server}`,why:say2(`Showing its tools in a chat would have saved about ${gain}, for more tokens.`,`在对话中直接显示它的工具约可节省 ${gain}，但会多用 token。`)},
-guess:{action:`${trust2} guess`,why:say2(`Guessing could have saved up to ${gain}, but also sends calls that go unused.`,`预取最多可节省 ${gain}，但也会发出用不上的调用。`)}}[advice2.
+guess:{action:`${trust2} guess`,why:say2(`Guessing could have saved up to ${gain}, but also sends calls that go unused.`,`猜测最多可节省 ${gain}，但也会发出用不上的调用。`)}}[advice2.
 action]}var spentMs=({spent})=>sum(Object.values(spent)),partsOf=times=>Object.entries(times);function createWording(say2,prefix){let locale=say2("en-US","zh-CN"),[hour,minute,second]=[say2("h","小时"),say2(
 "min","分"),say2("s","秒")],compact=new Intl.NumberFormat(locale,{notation:"compact",maximumSignificantDigits:3}),labels={firstTokenMs:say2("first token","等待首个 token"),generationMs:say2("gen\
 eration","生成"),toolsMs:say2("tools","工具"),retriesMs:say2("retries","重试"),otherMs:say2("dsh itself","dsh 自身"),overlapMs:say2("overlap","并行"),earlyStartMs:say2("early starts","提前启动"),
-guessMs:say2("guesses","预取"),connectionMs:say2("connection","连接"),findMs:say2("find requests","find 请求"),longerCallsMs:say2("longer tool_gate calls","更长的 tool_gate 调用"),rerunsMs:say2(
+guessMs:say2("guesses","猜测"),connectionMs:say2("connection","连接"),findMs:say2("find requests","find 请求"),longerCallsMs:say2("longer tool_gate calls","更长的 tool_gate 调用"),rerunsMs:say2(
 "reruns","重发")};function duration(ms){if(ms<0)return`−${duration(-ms)}`;let seconds=Math.round(ms/1e3),minutes=Math.round(ms/6e4),both=(amount,large,small)=>`${Math.floor(amount/60)} ${large}${amount%
 60?` ${amount%60} ${small}`:""}`;return seconds>=3600?both(minutes,hour,minute):seconds>=60?both(seconds,minute,second):ms&&ms<100?`${Math.round(ms)} ${say2("ms","毫秒")}`:`${Number((ms/1e3).toFixed(
 1))} ${second}`}let toolName=name=>name===OTHER_NAMES?say2("(others)","（其他）"):name.replace(new RegExp("\\p{C}","gu"),"�");return{say:say2,locale,labels,duration,toolName,advice:chosen=>describeAdvice(
@@ -497,7 +498,7 @@ s kept out of requests","请求中少发的 token"),keptOut||gateCost?html`${bal
 tools=(report2,{say:say2,toolColumns,toolName,count,duration})=>{if(!report2.tools.length)return[];let hasGuesses=report2.tools.some(({hits,wasted})=>hits+wasted),shown=report2.tools.filter(({hits,wasted},rank)=>rank<
 TOOLS_SHOWN||hits+wasted),most=largest(shown.map(({waitedMs})=>waitedMs)),rows=shown.map(({name,calls,waitedMs,hits,wasted})=>row(html`<code>${toolName(name)}</code>`,count(calls),duration(waitedMs),meter(
 bar(waitedMs,most,"toolsMs")),...(hasGuesses?[hits,wasted]:[]).map(amount=>hits+wasted?count(amount):"–"))),columns=[...toolColumns.slice(0,3),meter(""),...hasGuesses?toolColumns.slice(3):[]],left=report2.
-tools.length-shown.length,notes=[hasGuesses?say2("Hits and waste count calls made on a guess. ","命中和浪费指预取发出的调用。"):"",left?say2(`${count(left)} more in report --json.`,`另有 ${count(
+tools.length-shown.length,notes=[hasGuesses?say2("Hits and waste count calls made on a guess. ","命中和浪费指猜测发出的调用。"):"",left?say2(`${count(left)} more in report --json.`,`另有 ${count(
 left)} 个工具，见 report --json。`):""],table=html`<table>${head(columns)}<tbody>${rows}</tbody></table>${note(notes.join(""))}`;return card("tools",say2("Tools, by time waited","各工具的等待时间"),
 table)},method=(_report,{say:say2})=>html`<footer>${say2("Time saved is an estimate of what stock dsh would have waited on top, less what the plugin itself cost. A stopped step, a server that queues a\
 nd a result that nobody used save nothing. The ledger holds counts, times and tool names, and no conversation text.","节省的时间是估算值：原版 dsh 需要多等的时间，减去插件自身的代价。被停止的步骤、排队处理的服务器和无人使用的结果都不计入节省。记录中只有次数、时间和工具名，没有\

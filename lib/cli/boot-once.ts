@@ -45,15 +45,16 @@ export function bootOnce(
     ...env,
     DSH_TELEMETRY_DISABLED: '1',
   });
-  const answer = readText(answerPath);
-  if (answer === undefined) {
+  const written = readText(answerPath);
+  const answer: OneShotAnswer | undefined = written && JSON.parse(written);
+  // When another row fails to load, our command fails too, but only dsh knows why.
+  if (!answer || (!answer.ok && run.status !== 0)) {
     throw new Error(
       say(`dsh could not start profile ${name}: ${failureOf(run)}`, `dsh 无法启动 profile ${name}：${failureOf(run)}`),
     );
   }
-  const { ok, text }: OneShotAnswer = JSON.parse(answer);
-  if (!ok) throw new Error(text);
-  return text;
+  if (!answer.ok) throw new Error(answer.text);
+  return answer.text;
 }
 
 /** A new folder that is removed when the command ends. */

@@ -6,6 +6,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PACKAGE_NAME, textBlocks } from './messages.ts';
 import type { Agent, Chunk, Context, Definition, Exec, Message, ModelRequest } from './types.ts';
+import { listenersOf } from './versions.ts';
 
 const TURN_LIMIT_MS = 20_000;
 
@@ -27,6 +28,12 @@ interface Driven extends Agent {
 
 interface AgentFactory {
   create(options: object): Promise<{ agent: Driven }>;
+}
+
+/** The context of the plugin's own row, as seen from another row. */
+export function pluginContext(ctx: Context): Context | undefined {
+  const fiber = listenersOf(ctx, 'llm/stream')?.find(({ name }) => name === PACKAGE_NAME);
+  return (fiber as { ctx?: Context } | undefined)?.ctx;
 }
 
 export function userMessage(text: string): Message {

@@ -72,7 +72,7 @@ export function describeAdvice(
       action: `prefetch.tools: [${JSON.stringify(`!${toolName(advice.tool)}`)}]`,
       why: say(
         `This setting would have spared its server ${advice.wasted} wasted guesses.`,
-        `这项设置可让服务器少收到 ${advice.wasted} 次无用的预取。`,
+        `这项设置可让服务器少收到 ${advice.wasted} 次无用的猜测。`,
       ),
     };
   }
@@ -104,7 +104,7 @@ export function describeAdvice(
       action: `${trust} guess`,
       why: say(
         `Guessing could have saved up to ${gain}, but also sends calls that go unused.`,
-        `预取最多可节省 ${gain}，但也会发出用不上的调用。`,
+        `猜测最多可节省 ${gain}，但也会发出用不上的调用。`,
       ),
     },
   }[advice.action];

@@ -182,7 +182,7 @@ const tools: Section = (report, { say, toolColumns, toolName, count, duration })
   const columns = [...toolColumns.slice(0, 3), meter(''), ...(hasGuesses ? toolColumns.slice(3) : [])];
   const left = report.tools.length - shown.length;
   const notes = [
-    hasGuesses ? say('Hits and waste count calls made on a guess. ', '命中和浪费指预取发出的调用。') : '',
+    hasGuesses ? say('Hits and waste count calls made on a guess. ', '命中和浪费指猜测发出的调用。') : '',
     left ? say(`${count(left)} more in report --json.`, `另有 ${count(left)} 个工具，见 report --json。`) : '',
   ];
   const table = html`<table>${head(columns)}<tbody>${rows}</tbody></table>${note(notes.join(''))}`;

@@ -24,7 +24,7 @@ export function createWording(say: Say, prefix: string) {
     otherMs: say('dsh itself', 'dsh 自身'),
     overlapMs: say('overlap', '并行'),
     earlyStartMs: say('early starts', '提前启动'),
-    guessMs: say('guesses', '预取'),
+    guessMs: say('guesses', '猜测'),
     connectionMs: say('connection', '连接'),
     findMs: say('find requests', 'find 请求'),
     longerCallsMs: say('longer tool_gate calls', '更长的 tool_gate 调用'),

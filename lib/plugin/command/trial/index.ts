@@ -1,7 +1,7 @@
 /** Runs the features in the user's own dsh for `doctor`, and says of each whether it works. */
 import type { Say } from '../../../rules/language.ts';
 import type { Config } from '../../config.ts';
-import { createPlayer } from '../../host/scripted-turn.ts';
+import { createPlayer, pluginContext } from '../../host/scripted-turn.ts';
 import type { Context } from '../../host/types.ts';
 import { HOOK_BRIDGES, hostCallLimit, runningPlugins } from '../../host/versions.ts';
 import { otherPolicy } from '../../runtime/other-policy.ts';
@@ -43,7 +43,7 @@ export async function runTrial(ctx: Context, config: Config, cwd: string, say: S
 
   // A plain call, which needs no feature of ours, shows what the user's policy does with the stand-ins.
   const { agent, failure } = await play([[{ name: WRITE, arguments: { count: 1 } }]]);
-  const policy = otherPolicy(ctx, agent);
+  const policy = otherPolicy(pluginContext(ctx) ?? ctx, agent);
   const owners = policy?.owners.join(', ');
   if (policy && !failure && !standIns.events.length) {
     const text = say(`the stand-in tools are refused by ${owners}`, `替身工具被 ${owners} 拒绝`);

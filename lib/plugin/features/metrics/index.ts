@@ -18,11 +18,8 @@ const STEPS_KEPT = 200;
 export interface AgentTotals {
   /** Against stock dsh and after our own costs, so it can be negative. It includes the agent's subagents. */
   savedMs: number;
-  hiddenMs: number;
   /** The newest steps of the last turn. */
   lastTurn: (StepMetrics & { lostPrefix: boolean })[];
-  /** By tool, the time that unlisted MCP tools spent running one after another. */
-  serialMs: Map<string, number>;
   /** The tokens of the last request, which the next should find in the cache. */
   promptTokens: number;
 }
@@ -38,8 +35,7 @@ export function installMetrics(
   const { ctx } = feature;
   const { effects } = shared;
   const totals = new Map<Measured, AgentTotals>();
-  const totalsOf = (agent: Agent): AgentTotals =>
-    totals.get(agent) ?? { savedMs: 0, hiddenMs: 0, lastTurn: [], serialMs: new Map(), promptTokens: 0 };
+  const totalsOf = (agent: Agent): AgentTotals => totals.get(agent) ?? { savedMs: 0, lastTurn: [], promptTokens: 0 };
   const record = installRecorder(feature);
   const gateBalanceOf = installGateBalance(feature, shared);
   const readings = watchSteps(feature, shared.stepOf, closeStep);
@@ -83,18 +79,13 @@ export function installMetrics(
     );
   }
 
-  function addToTotals(agent: Agent, { step, attempt }: Reading, metrics: StepMetrics) {
+  function addToTotals(agent: Agent, { attempt }: Reading, metrics: StepMetrics) {
     const total = totalsOf(agent);
     totals.set(agent, total);
     const lostPrefix = (metrics.usage?.cacheReadTokens ?? total.promptTokens) < total.promptTokens / 2;
     if (attempt?.usage) total.promptTokens = promptTokensOf(attempt);
     if (total.lastTurn[0]?.turn !== metrics.turn) total.lastTurn = [];
     if (total.lastTurn.push({ ...metrics, lostPrefix }) > STEPS_KEPT) total.lastTurn.shift();
-    total.hiddenMs += metrics.hiddenByOverlapMs + metrics.hiddenByRunAheadMs;
-    const unlisted = step.runs.filter(({ name }) => name.startsWith('mcp__') && !effects.isListed(agent, name));
-    for (const { name, start, end = start } of unlisted.length > 1 ? unlisted : []) {
-      total.serialMs.set(name, (total.serialMs.get(name) ?? 0) + end - start);
-    }
   }
 
   function publish(agent: Measured, metrics: StepMetrics) {
