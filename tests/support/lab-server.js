@@ -34,10 +34,14 @@ const WRITES = {
     return text('announced');
   },
 };
+const OWN_PARAMETERS = { put: { value: { type: 'string' } }, get_large: { size: { type: 'number' } } };
 const ownTools = Object.keys({ ...READS, ...WRITES }).map((name) => ({
   name,
   description: `The lab's ${name.replace('_', ' ')} tool.`,
-  inputSchema: { type: 'object', properties: { key: { type: 'string' }, ms: { type: 'number' } } },
+  inputSchema: {
+    type: 'object',
+    properties: { key: { type: 'string' }, ms: { type: 'number' }, ...OWN_PARAMETERS[name] },
+  },
   annotations: { readOnlyHint: name in READS },
 }));
 const catalog = () => (catalogPath ? JSON.parse(readFileSync(catalogPath, 'utf8')) : ownTools);
