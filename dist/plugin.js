@@ -1024,13 +1024,13 @@ step and stopped","模型预告了下一步却停止了"),text:"Your last respon
 approves nothing: if you had finished or were waiting for the user, say so and stop."},"token-limit":{inARow:1,perTurn:3,summary:say=>say("The response reached the token limit","回复达到了 token 上限"),
 text:"Your last response was cut off at the output token limit, and no tool call in it was run. Go on from there with less reasoning, and split a large call into several smaller ones."}},ONCE_A_STEP=[
 "blank","silence"],countOf=(rules,rule)=>rules.filter(other=>other===rule).length;function mayRetry({feature,config:config2,request,turn},rule){let{retries}=turn.attempts;return retries.length>=config2.
-maxTransientRetries||ONCE_A_STEP.includes(rule)&&retries.includes(rule)?!1:retryPolicyOf(feature.ctx,request.provider)?.maxRetries!==0}function retry({turn},rule,failure){return turn.attempts.retries.
-push(rule),turn.attempts.wantedRetry=rule,{type:"finish",reason:{kind:"error",failure}}}function ourFailure({shared:{say}},rule,detail){return{code:rule==="blank"?"EMPTY_RESPONSE":rule==="silence"?"TI\
-MEOUT":"SERVER",message:`Slipstream: ${describe2(rule,say,detail)}`}}function mayAskToGoOn({turn},rule){let{inARow,perTurn}=REQUESTS_TO_GO_ON[rule];return countOf(turn.fruitlessRequests,rule)<inARow&&
-countOf(turn.requests,rule)<perTurn}function askToGoOn({turn},answer){turn.requests.push(answer.rule),turn.fruitlessRequests.push(answer.rule),turn.wantedRequest=answer.rule,answer.prose.length>=(turn.
-earlier?.prose.length??0)&&(turn.earlier={...answer,hasCalledSince:!1})}function giveUp({shared,agent},rule,detail){shared.tallies.note(agent,{kind:"gave-up",rule});let what=describe2(rule,shared.say,
-detail);return shared.say(`[Slipstream gave up: ${what}.]`,`[Slipstream 已放弃：${what}。]`)}function restoreAnswer(attempt,failure){let{turn}=attempt,{earlier}=turn;if(!earlier?.text||earlier.hasCalledSince)
-return!1;turn.earlier=void 0;let text2=`${earlier.text}
+maxTransientRetries||turn.givenUp.has(rule)||ONCE_A_STEP.includes(rule)&&retries.includes(rule)?!1:retryPolicyOf(feature.ctx,request.provider)?.maxRetries!==0}function retry({turn},rule,failure){return turn.
+attempts.retries.push(rule),turn.attempts.wantedRetry=rule,{type:"finish",reason:{kind:"error",failure}}}function ourFailure({shared:{say}},rule,detail){return{code:rule==="blank"?"EMPTY_RESPONSE":rule===
+"silence"?"TIMEOUT":"SERVER",message:`Slipstream: ${describe2(rule,say,detail)}`}}function mayAskToGoOn({turn},rule){let{inARow,perTurn}=REQUESTS_TO_GO_ON[rule];return countOf(turn.fruitlessRequests,rule)<
+inARow&&countOf(turn.requests,rule)<perTurn}function askToGoOn({turn},answer){turn.requests.push(answer.rule),turn.fruitlessRequests.push(answer.rule),turn.wantedRequest=answer.rule,answer.prose.length>=
+(turn.earlier?.prose.length??0)&&(turn.earlier={...answer,hasCalledSince:!1})}function giveUp({shared,agent,turn},rule,detail){turn.givenUp.add(rule),shared.tallies.note(agent,{kind:"gave-up",rule});let what=describe2(
+rule,shared.say,detail);return shared.say(`[Slipstream gave up: ${what}.]`,`[Slipstream 已放弃：${what}。]`)}function restoreAnswer(attempt,failure){let{turn}=attempt,{earlier}=turn;if(!earlier?.
+text||earlier.hasCalledSince)return!1;turn.earlier=void 0;let text2=`${earlier.text}
 
 ${giveUp(attempt,earlier.rule,failure.message)}`;return turn.attempts.standIn=finishWith([{type:"text",text:text2}],0,{type:"finish",reason:earlier.reason}),!0}function describe2(rule,say,detail){return repairName(
 rule,say)+(detail?` (${detail.slice(0,300)})`:"")}var ENDED_EARLY=["STREAM_CLOSED","EMPTY_RESPONSE"];function judgeFailure(attempt,finish,reported,nextIndex){let{feature,config:config2,request,exchange,turn}=attempt,{count,retries}=turn.attempts,failAs=failure2=>({
@@ -1062,8 +1062,8 @@ entry)})))};for(let entry of unrun)entry.markup.kind==="calls"&&(entry.passage.t
 if(!config2.dsml||!mayHoldMarkup(text2))return{kind:"none"};let names=[...request.tools??[],...shared.catalog.tools(agent)].map(({name:name3})=>name3),tools2=config2.repair?[...names,...names.map(shortName)]:
 names;return readMarkup(text2,{tools:tools2,channel,sources:()=>textsFromOthers(request)})}function readPlainText(attempt,passages){let text2=textIn(passages).trimEnd(),call2=writtenCall(text2,name3=>!!toolMeant(
 attempt,name3));return call2&&!isQuotation(call2,textsFromOthers(attempt.request))?{kind:"stall",rule:"resend",prose:text2.slice(0,-call2.length)}:announcesCall(text2)?{kind:"stall",rule:"announcement",
-prose:text2}:{kind:"answer"}}var newAttempts=()=>({count:0,retries:[]}),newTurn=()=>({attempts:newAttempts(),requests:[],fruitlessRequests:[],lastText:""});function answerToRepeat({earlier},reply){if(!earlier)return"";let answer=earlier.
-hasCalledSince?earlier.prose:earlier.text;return earlier.hasCalledSince&&answer.length<=reply.trim().length||reply.includes(answer)?"":answer}var NO_TEXT="…",STOP={kind:"stop"};function judgeResponse(attempt,received,finish){let{config:config2,exchange,turn,shared,agent}=attempt,{passages,calls,hasCalls,nextIndex}=received,note2=rule=>shared.
+prose:text2}:{kind:"answer"}}var newAttempts=()=>({count:0,retries:[]}),newTurn=()=>({attempts:newAttempts(),givenUp:new Set,requests:[],fruitlessRequests:[],lastText:""});function answerToRepeat({earlier},reply){if(!earlier)return"";
+let answer=earlier.hasCalledSince?earlier.prose:earlier.text;return earlier.hasCalledSince&&answer.length<=reply.trim().length||reply.includes(answer)?"":answer}var NO_TEXT="…",STOP={kind:"stop"};function judgeResponse(attempt,received,finish){let{config:config2,exchange,turn,shared,agent}=attempt,{passages,calls,hasCalls,nextIndex}=received,note2=rule=>shared.
 tallies.note(agent,{kind:"repair",rule}),text2=()=>textIn(passages.all()),isBlank=()=>!hasCalls&&!received.hasOtherContent&&!text2().trim(),store=(added,reason=finish.reason)=>{if(exchange.wasCompleted&&
 note2("missing-end"),endedNormally(finish))for(let rule of calls.faults)rule!=="nameless-call"&&note2(rule);return text2().trim()&&(turn.lastText=text2()),[...passages.release(),...finishWith(added,nextIndex,
 {...finish,reason})]},storeCalls=(added,reason)=>(turn.fruitlessRequests=[],turn.earlier&&(turn.earlier.hasCalledSince=!0),store(added,reason)),storeAnswer=line=>{let own=text2(),first=passages.all().
@@ -1073,18 +1073,18 @@ ${first.text}`);let added=[own.trim()?"":repeated||(line?turn.lastText:""),line]
 
 `);return turn.earlier=void 0,store(added?[{type:"text",text:own.trim()?`
 
-${added}`:added}]:[])},askAgain=(rule,detail)=>mayRetry(attempt,rule)?[retry(attempt,rule,ourFailure(attempt,rule,detail))]:stopTrying(rule,detail),stopTrying=(rule,detail)=>{let line=giveUp(attempt,rule,
-detail);return hasCalls&&endedNormally(finish)?storeCalls([{type:"text",text:`
+${added}`:added}]:[])},askAgain=(rule,detail)=>mayRetry(attempt,rule)?[retry(attempt,rule,ourFailure(attempt,rule,detail))]:stopTrying(rule,detail),stopTrying=(rule,detail)=>!hasCalls||!endedNormally(
+finish)?storeAnswer(giveUp(attempt,rule,detail)):storeCalls(turn.givenUp.has(rule)?[]:[{type:"text",text:`
 
-${line}`}]):storeAnswer(line)},goOn=(rule,prose)=>{if(!mayAskToGoOn(attempt,rule)||hasCalls&&!mayRetry(attempt,rule))return stopTrying(rule);let answer=mayBeOnlyClosers(text2())?"":text2().trimEnd();askToGoOn(
-attempt,{rule,text:answer,prose:withoutAnnouncement(prose),reason:finish.reason});let filler=text2().trim()?[]:[{type:"text",text:NO_TEXT}];if(!hasCalls)return note2(rule),store(filler,STOP);let kept=passages.
-all().map(({channel,text:text3})=>({type:channel,text:text3}));return turn.attempts.standIn=finishWith([...kept,...filler],0,{type:"finish",reason:STOP}),[retry(attempt,rule,ourFailure(attempt,rule))]},
-{failure}=finish.reason;if(failure)return[...passages.release(),...judgeFailure(attempt,finish,failure,nextIndex)];let{error}=exchange.ending();if(error)return(isPassingFault(error)?askAgain:stopTrying)(
-"retry",error.message);if(received.hasLooped&&turn.attempts.retries.includes("loop"))return stopTrying("loop");if(!endedNormally(finish))return config2.repair&&finish.reason.kind==="max-tokens"&&(hasCalls||
-isBlank())?goOn("token-limit",text2()):storeAnswer();if(calls.faults.has("nameless-call"))return askAgain("nameless-call");let reading=readWords(attempt,passages.all(),calls,hasCalls);if(hasCalls)return storeCalls(
-[]);if(reading.kind==="stall")return goOn(reading.rule,reading.prose);if(reading.kind==="calls"){note2("leaked-call");let blocks=reading.calls.map(call2=>({type:"tool-call",id:newCallId(),name:call2.name,
-arguments:JSON.stringify(call2.arguments)}));return storeCalls(blocks,{kind:"tool-calls"})}let hasAnswered=turn.fruitlessRequests.at(-1)==="resend"&&!!turn.earlier?.text;return config2.repair&&isBlank()&&
-!hasAnswered?askAgain("blank"):storeAnswer()}function collectPassages(watchesMarkup,mayRewriteText){let drafts=new Map,draftAt=(index,channel)=>{let draft=drafts.get(index);return draft||(draft={index,channel,text:"",lastCharacters:"",hasTags:!1,
+${giveUp(attempt,rule,detail)}`}]),goOn=(rule,prose)=>{if(!mayAskToGoOn(attempt,rule)||hasCalls&&!mayRetry(attempt,rule))return stopTrying(rule);let answer=mayBeOnlyClosers(text2())?"":text2().trimEnd();
+askToGoOn(attempt,{rule,text:answer,prose:withoutAnnouncement(prose),reason:finish.reason});let filler=text2().trim()?[]:[{type:"text",text:NO_TEXT}];if(!hasCalls)return note2(rule),store(filler,STOP);
+let kept=passages.all().map(({channel,text:text3})=>({type:channel,text:text3}));return turn.attempts.standIn=finishWith([...kept,...filler],0,{type:"finish",reason:STOP}),[retry(attempt,rule,ourFailure(
+attempt,rule))]},{failure}=finish.reason;if(failure)return[...passages.release(),...judgeFailure(attempt,finish,failure,nextIndex)];let{error}=exchange.ending();if(error)return(isPassingFault(error)?askAgain:
+stopTrying)("retry",error.message);if(received.hasLooped&&turn.attempts.retries.includes("loop"))return stopTrying("loop");if(!endedNormally(finish))return config2.repair&&finish.reason.kind==="max-to\
+kens"&&(hasCalls||isBlank())?goOn("token-limit",text2()):storeAnswer();if(calls.faults.has("nameless-call"))return askAgain("nameless-call");let reading=readWords(attempt,passages.all(),calls,hasCalls);
+if(hasCalls)return storeCalls([]);if(reading.kind==="stall")return goOn(reading.rule,reading.prose);if(reading.kind==="calls"){note2("leaked-call");let blocks=reading.calls.map(call2=>({type:"tool-cal\
+l",id:newCallId(),name:call2.name,arguments:JSON.stringify(call2.arguments)}));return storeCalls(blocks,{kind:"tool-calls"})}let hasAnswered=turn.fruitlessRequests.at(-1)==="resend"&&!!turn.earlier?.text;
+return config2.repair&&isBlank()&&!hasAnswered?askAgain("blank"):storeAnswer()}function collectPassages(watchesMarkup,mayRewriteText){let drafts=new Map,draftAt=(index,channel)=>{let draft=drafts.get(index);return draft||(draft={index,channel,text:"",lastCharacters:"",hasTags:!1,
 closers:"",unsent:""},drafts.set(index,draft)),draft},send=(draft,text2)=>text2?[{type:`${draft.channel}-delta`,index:draft.index,text:text2}]:[],takeUnsent=draft=>{let{unsent}=draft;return draft.closers=
 draft.unsent="",unsent},holdClosers=(draft,text2)=>{if(draft.closers)return draft.closers+=text2,draft.unsent+=text2,mayBeOnlyClosers(draft.closers)?[]:send(draft,takeUnsent(draft));if(draft.hasTags||
 !(draft.lastCharacters||text2.includes("<")))return;let recent=draft.lastCharacters+text2;draft.lastCharacters=/<\/? ?$/.exec(recent.slice(-3))?.[0]??"";let tag=firstTag(recent);if(draft.hasTags=!!tag,
@@ -1103,8 +1103,8 @@ dsml,!!turn.earlier),calls=createCallMender(attempt),silence=watchSilence(attemp
 [...passages.release(),chunk]:silence.wasCut()?[retry(attempt,"silence",ourFailure(attempt,"silence"))]:judgeResponse(attempt,received,chunk);switch(received.nextIndex=Math.max(received.nextIndex,chunk.
 index+1),chunk.type){case"text-delta":return hear("text",chunk.text)??passages.delta(chunk.index,"text",chunk.text);case"reasoning-delta":return hear("reasoning",chunk.text)??passages.delta(chunk.index,
 "reasoning",chunk.text);case"tool-call-delta":return received.hasCalls=!0,hear("arguments",chunk.argumentsDelta)??(config2.repair?calls.delta(chunk):void 0);case"block-end":{let{type}=chunk.block;return type===
-"text"||type==="reasoning"?passages.end(chunk,type):(received.hasCalls||=type==="tool-call",received.hasOtherContent||=type!=="tool-call",type==="tool-call"&&config2.repair?calls.end(chunk):void 0)}default:
-return}}},release:passages.release,close:silence.stop}}var FALLBACK_DELAY_MS=500;function installRepairs(feature,config2,shared){let{ctx}=feature,slowRoutes=openSlowRoutes(line=>warn(ctx,line)),exchanges=new WeakMap,turns=new WeakMap,turnOf=agent=>{let turn=turns.
+"text"||type==="reasoning"?passages.end(chunk,type):(received.hasCalls||=type==="tool-call",received.hasOtherContent||=type!=="tool-call",type==="tool-call"&&config2.repair?calls.end(chunk):void 0)}case"\
+block-start":chunk.blockType==="tool-call"&&silence.hear();return;default:return}}},release:passages.release,close:silence.stop}}var FALLBACK_DELAY_MS=500;function installRepairs(feature,config2,shared){let{ctx}=feature,slowRoutes=openSlowRoutes(line=>warn(ctx,line)),exchanges=new WeakMap,turns=new WeakMap,turnOf=agent=>{let turn=turns.
 get(agent)??newTurn();return turns.set(agent,turn),turn};feature.onSession(["turn/end"],agent=>{turns.delete(agent)}),feature.onSession(["step/start"],agent=>{turnOf(agent).attempts=newAttempts()});let open=feature.
 guard(request=>{let agent=isLoopRequest(request)&&request.sessionId&&ctx.agents.get(request.sessionId);if(!agent||!shared.stepOf(agent))return;let turn=turnOf(agent),{standIn}=turn.attempts;if(turn.attempts.
 standIn=void 0,standIn)return standIn;let exchange=createExchange();return config2.repair&&exchanges.set(request,exchange),inspectResponse({feature,config:config2,shared,slowRoutes,agent,request,turn,
@@ -1133,7 +1133,7 @@ push(chunk):chunk.type==="block-end"&&chunk.block.type==="tool-call"&&assembler.
 early.drop()}}}),{guess:agent=>guessers.get(agent)}}import{setTimeout as sleep4}from"node:timers/promises";import{matchTools as matchTools3,userText as userText2}from"./index.js";var SLEEP=/^(sleep( \d*\.?\d+[smhd]?)+|start-sleep( -(s|seconds|m|milliseconds))? \d*\.?\d+)$/i,ECHO=/^(echo|write-output|write-host)( [\p{L}\p{N} .,:!'"-]*)?$/iu,MAX_COMMAND_LENGTH=500;function isOnlyWaiting({
 name:name3,arguments:args},parameters){if(name3==="ask_user_question")return!0;if(name3!=="bash"&&name3!=="pwsh"||!isRecord(args)||args.run_in_background||!isRecord(parameters?.properties)||!parameters.
 properties.workdir||typeof args.command!="string"||args.command.length>MAX_COMMAND_LENGTH)return!1;let commands=args.command.split(/&&|[;\n]/).map(command=>command.trim().replace(/[ \t]+/g," ")),isSleep=command=>SLEEP.
-test(command);return commands.some(isSleep)&&commands.every(command=>!command||isSleep(command)||ECHO.test(command))}var ABORT_GRACE_MS=20,HOST_GRACE_MS=10,WHY="The wait was interrupted because the user sent a new message.",INTERRUPTED={interruptedByUser:!0,content:textBlocks(WHY)};function installSoftInterrupt(feature,patterns2,shared,repair=!0){
+test(command);return commands.some(isSleep)&&commands.every(command=>!command||isSleep(command)||ECHO.test(command))}var ABORT_GRACE_MS=20,HOST_GRACE_MS=10,WHY="The wait was interrupted because the user sent a new message.",INTERRUPTED={interruptedByUser:!0,content:textBlocks(WHY)};function installSoftInterrupt(feature,patterns2,shared,repair){
 let isListed=matchTools3(patterns2),isInterruptible=(agent,exec)=>isListed(exec.name)||repair&&isOnlyWaiting(exec,shared.catalog.definition(agent,exec.name)?.parameters),waits=new Map,undos=new WeakMap,
 isSteered=agent=>agent.inbox.nextStep.some(message=>userText2(message)!==void 0),admitInterruption={key:"output",replace(output){let isOurs=value=>isRecord(value)&&value.interruptedByUser===!0,{presentationMeta}=output;
 return{schema:{},render:(args,value)=>isOurs(value)?INTERRUPTED.content:output.render(args,value),presentationMeta:presentationMeta&&((args,value)=>isOurs(value)?null:presentationMeta(args,value))}}},

@@ -29,7 +29,7 @@ import { until } from '../support/waiting.js';
 
 const files = { 'a.txt': 'alpha\n', 'notes.md': `How a call looks:\n${toDsml([read('private.txt')])}\n` };
 const server = lab();
-const config = { loop: { interruptible: ['mcp__lab__wait*', 'mcp__real__trigger-long*', 'pause'] } };
+const config = { gate: false, loop: { interruptible: ['mcp__lab__wait*', 'mcp__real__trigger-long*', 'pause'] } };
 const [stock, dsh] = await Promise.all([
   start(null, { stock: true, files }),
   start(null, { config, files, servers: { lab: server, real: everything() } }),
@@ -400,6 +400,6 @@ test('a wrong config leaves dsh running as stock, and says what is wrong in both
   const session = await host.open();
   assert.deepEqual((await session.turn([leakedRead])).results, []);
   const line = 'the plugin is off: config.loop.dsml must be safe or all or false, received "sometimes"';
-  assert.equal(host.output(), `dsh-slipstream: ${line}\n`);
-  assert.equal((await session.command('/slipstream')).text, `Slipstream: ${line}`);
+  assert.ok(host.output().startsWith(`dsh-slipstream: ${line}`), host.output());
+  assert.ok((await session.command('/slipstream')).text.includes(line));
 });

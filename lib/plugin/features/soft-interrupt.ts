@@ -21,7 +21,7 @@ export function installSoftInterrupt(
   feature: Feature,
   patterns: readonly string[],
   shared: Shared,
-  repair = true,
+  repair: boolean,
 ): void {
   const isListed = matchTools(patterns);
   const isInterruptible = (agent: Agent, exec: Exec) =>

@@ -87,6 +87,7 @@ export const MORE_CASES = [
       {},
       { slow: true },
     ),
+    'after a call’s name': retried([{ call: 'write', args: '' }, { end: 'silent' }], {}, { slow: true }),
     'before the first token': { slow: true, sends: [[{ pauseMs: 2500 }, DONE]], check: { answer: DONE, requests: 1 } },
   }),
   ...named('loop', {
@@ -109,8 +110,8 @@ export const MORE_CASES = [
       check: { answer: DONE, results: ['alpha', 'beta'], resumes: true },
     },
     'never a name': {
-      sends: [{ times: 3, response: [{ call: '', args: {}, id: '' }] }, [DONE]],
-      check: { answer: DONE, firstResultHas: 'unknown tool', requests: 4, resumes: true },
+      sends: [{ times: 4, response: [{ call: '', args: {}, id: '' }] }, [DONE]],
+      check: { answer: DONE, firstResultHas: 'unknown tool', requests: 5, resumes: true },
     },
   }),
   ...named('not JSON', {

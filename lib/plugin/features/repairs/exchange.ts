@@ -1,6 +1,7 @@
 /**
  * Follows the HTTP response behind one model request, for what dsh's adapters do not pass on: the status, an error
- * inside the stream, and a finish reason with no end marker after it. It parses only the starts of calls and the last bytes.
+ * inside the stream, a finish reason with no end marker after it, and two calls with one id.
+ * It parses only the starts of calls and the last bytes.
  */
 import { createIdSplitter, type Ending, readEnding } from '../../../rules/repairs/frames.ts';
 

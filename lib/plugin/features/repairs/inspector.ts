@@ -65,6 +65,10 @@ export function inspectResponse(attempt: Attempt): Inspector {
         received.hasOtherContent ||= type !== 'tool-call';
         return type === 'tool-call' && config.repair ? calls.end(chunk) : undefined;
       }
+      case 'block-start':
+        // A call may be named and then never get its arguments.
+        if (chunk.blockType === 'tool-call') silence.hear();
+        return undefined;
       default:
         return undefined;
     }

@@ -69,8 +69,8 @@ export function judgeResponse(attempt: Attempt, received: Received, finish: Fini
   };
 
   const stopTrying = (rule: Rule, detail?: string): Chunk[] => {
-    const line = giveUp(attempt, rule, detail);
-    return hasCalls && endedNormally(finish) ? storeCalls([{ type: 'text', text: `\n\n${line}` }]) : storeAnswer(line);
+    if (!hasCalls || !endedNormally(finish)) return storeAnswer(giveUp(attempt, rule, detail));
+    return storeCalls(turn.givenUp.has(rule) ? [] : [{ type: 'text', text: `\n\n${giveUp(attempt, rule, detail)}` }]);
   };
 
   const goOn = (rule: Stall, prose: string): Chunk[] => {

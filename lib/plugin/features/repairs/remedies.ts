@@ -7,6 +7,8 @@ import type { Failure, Finish } from '../../host/types.ts';
 import type { Attempt } from './attempt.ts';
 import type { EarlierAnswer, Stall } from './turn.ts';
 
+type TurnContext = Pick<Attempt, 'shared' | 'agent' | 'turn'>;
+
 interface RequestToGoOn {
   /** The most requests with no call between them, and the most in a turn. */
   inARow: number;
@@ -49,7 +51,7 @@ const countOf = (rules: readonly Rule[], rule: Rule) => rules.filter((other) => 
 
 export function mayRetry({ feature, config, request, turn }: Attempt, rule: Rule): boolean {
   const { retries } = turn.attempts;
-  if (retries.length >= config.maxTransientRetries) return false;
+  if (retries.length >= config.maxTransientRetries || turn.givenUp.has(rule)) return false;
   if (ONCE_A_STEP.includes(rule) && retries.includes(rule)) return false;
   return retryPolicyOf(feature.ctx, request.provider)?.maxRetries !== 0;
 }
@@ -81,7 +83,8 @@ export function askToGoOn({ turn }: Attempt, answer: Omit<EarlierAnswer, 'hasCal
 }
 
 /** Counts a rule that has reached its limit, and returns the line that tells the user. */
-export function giveUp({ shared, agent }: Pick<Attempt, 'shared' | 'agent'>, rule: Rule, detail?: string): string {
+export function giveUp({ shared, agent, turn }: TurnContext, rule: Rule, detail?: string): string {
+  turn.givenUp.add(rule);
   shared.tallies.note(agent, { kind: 'gave-up', rule });
   const what = describe(rule, shared.say, detail);
   return shared.say(`[Slipstream gave up: ${what}.]`, `[Slipstream 已放弃：${what}。]`);
@@ -91,7 +94,7 @@ export function giveUp({ shared, agent }: Pick<Attempt, 'shared' | 'agent'>, rul
  * For a request that has failed for good. If it was only made because we asked the model to go on, the turn ends
  * as it would have without us, and the caller must have dsh start another attempt.
  */
-export function restoreAnswer(attempt: Pick<Attempt, 'shared' | 'agent' | 'turn'>, failure: Failure): boolean {
+export function restoreAnswer(attempt: TurnContext, failure: Failure): boolean {
   const { turn } = attempt;
   const { earlier } = turn;
   if (!earlier?.text || earlier.hasCalledSince) return false;

@@ -28,6 +28,8 @@ export interface EarlierAnswer {
 
 export interface Turn {
   attempts: Attempts;
+  /** Asking again did not help with these, so it is not tried at every later step. */
+  givenUp: Set<Rule>;
   /** Each request to go on in this turn, and those of them that no call has followed yet. */
   requests: Stall[];
   fruitlessRequests: Stall[];
@@ -40,7 +42,13 @@ export interface Turn {
 
 export const newAttempts = (): Attempts => ({ count: 0, retries: [] });
 
-export const newTurn = (): Turn => ({ attempts: newAttempts(), requests: [], fruitlessRequests: [], lastText: '' });
+export const newTurn = (): Turn => ({
+  attempts: newAttempts(),
+  givenUp: new Set(),
+  requests: [],
+  fruitlessRequests: [],
+  lastText: '',
+});
 
 /** Headless output and a subagent's result are the turn's last message, so it must repeat an answer that it displaces. */
 export function answerToRepeat({ earlier }: Turn, reply: string): string {
