@@ -1,7 +1,7 @@
 /** `status`: whether the plugin is on in a profile, what is trusted there, and what has been learned. */
 import { parseArgs } from 'node:util';
 import { describeLearning, learningSummary } from '../gateway/summary.ts';
-import type { ServerStanding } from '../plugin/runtime/trust.ts';
+import type { ServerStanding } from '../plugin/runtime/standing.ts';
 import { describeLapse, type Grant, isUnnamedWrite, type Lapse } from '../rules/grants.ts';
 import { counted } from '../rules/language.ts';
 import { shortName } from '../rules/names.ts';

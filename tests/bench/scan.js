@@ -65,29 +65,39 @@ async function largeStatus() {
   const tools = manyTools(300, 'get_report').map(({ name, ...rest }) => declaredRead(name, rest));
   const servers = Object.fromEntries(Array.from({ length: 10 }, (_, number) => [`s${number}`, lab(tools)]));
   const dsh = await boot({ profile: 'web', servers });
-  const statusMs = async (session) => {
-    const startedAt = performance.now();
-    const { text } = await session.command('/slipstream');
-    if (!text.includes('3000 of 3000 read-only')) throw new Error(`Status is wrong:\n${text}`);
-    return performance.now() - startedAt;
-  };
-  const measure = async (workload) => {
-    const [blank, first, again] = [[], [], []];
-    for (let chat = 0; chat < 3; chat++) {
-      blank.push(await statusMs(await dsh.open()));
+  const measure = async (workload, turns) => {
+    const timings = [];
+    for (let chat = 0; chat < 5; chat++) {
       const session = await dsh.open();
-      await session.turn(['Hello.']);
-      first.push(await statusMs(session));
-      again.push(await statusMs(session));
+      if (turns) await session.turn(turns);
+      await dsh.inHost(startWatchingForBlocks);
+      const startedAt = performance.now();
+      const { text } = await session.command('/slipstream');
+      timings.push([performance.now() - startedAt, await dsh.inHost(({ notes }) => notes.longestBlockMs())]);
+      if (!text.includes('3000 of 3000 read-only')) throw new Error(`Status is wrong:\n${text}`);
     }
-    const ms = (values) => round(median(values), 0);
-    return { workload, 'blank chat, ms': ms(blank), 'after a turn, ms': ms(first), 'again, ms': ms(again) };
+    const [answerMs, longestBlockMs] = [0, 1].map((column) => round(median(timings.map((row) => row[column])), 0));
+    return { workload, answerMs, longestBlockMs };
   };
   try {
-    const rows = [await measure('As installed')];
+    const rows = [await measure('Chat with no message'), await measure('After a turn', ['Hello.'])];
     await (await dsh.open()).command('/slipstream trust --all');
-    show('Status with 3,000 tools', [...rows, await measure('All trusted')]);
+    show("A chat's first status, with 3,000 tools", [...rows, await measure('After a turn, all trusted', ['Hello.'])]);
   } finally {
     await dsh.stop();
   }
+}
+
+/** Runs inside dsh. */
+function startWatchingForBlocks({ notes }) {
+  let [last, longest] = [performance.now(), 0];
+  const tick = () => {
+    [last, longest] = [performance.now(), Math.max(longest, performance.now() - last)];
+  };
+  const timer = setInterval(tick, 1);
+  notes.longestBlockMs = () => {
+    clearInterval(timer);
+    tick();
+    return longest;
+  };
 }

@@ -88,8 +88,8 @@ test('help lists every command in the closed row, the config file and how to dis
 
 test('subcommands take any case and suggest the nearest, and a full-width comma separates', async () => {
   const session = await freshChat();
-  assert.match(await slipstream(session, 'PARK hub，chrome'), /^Parked for this chat, from the next step: .*hub/);
-  assert.match(await slipstream(session, 'Mount docs、hub'), /^Mounted for this chat/);
+  assert.match(await slipstream(session, 'PARK hub，chrome'), /^This is for this chat only\. Parked .*hub, chrome/);
+  assert.match(await slipstream(session, 'Mount docs、hub'), /^This is for this chat only\. Mounted/);
   assert.deepEqual((await slipstream(session, 'groups')).match(/^\w+(?=: parked)/gm), ['chrome']);
   assert.match(await slipstream(session, 'trsut docs'), /Did you mean trust\?/);
   assert.match(await slipstream(session, 'report --html "my, page.html"'), /my, page\.html$/);

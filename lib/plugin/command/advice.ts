@@ -2,7 +2,7 @@
 import { counted } from '../../rules/language.ts';
 import { isProposed } from '../../rules/proposal.ts';
 import { SWITCHED_OFF } from '../runtime/feature.ts';
-import { type LapsedTools, lapsesIn, mayWrite, type ServerStanding, type ToolStanding } from '../runtime/trust.ts';
+import { type LapsedTools, lapsesIn, mayWrite, type ServerStanding, type ToolStanding } from '../runtime/standing.ts';
 import { awaitsTrust, likelyLines, type Reader } from './scan.ts';
 import type { Status } from './status-facts.ts';
 import { listing, wrap } from './text.ts';

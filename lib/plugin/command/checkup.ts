@@ -4,7 +4,8 @@ import type { Say } from '../../rules/language.ts';
 import type { Config } from '../config.ts';
 import { groupsOf } from '../features/gate/groups.ts';
 import type { ToolSchema } from '../host/types.ts';
-import { lapsesIn, type Trust } from '../runtime/trust.ts';
+import { lapsesIn } from '../runtime/standing.ts';
+import type { Trust } from '../runtime/trust.ts';
 
 /** One line for each. */
 export function idleSettings(config: Config, tools: readonly ToolSchema[], say: Say): string[] {

@@ -1,6 +1,5 @@
 /** `groups`, `park` and `mount`: the gate, in the user's words and language. */
 import { counted, type Say } from '../../rules/language.ts';
-import { nearestNames } from '../../rules/suggest.ts';
 import type { Gate } from '../features/gate/types.ts';
 import type { Agent } from '../host/types.ts';
 import { reasonInWords } from './status.ts';
@@ -22,26 +21,8 @@ export function listGroups(agent: Agent, parts: Parts, say: Say): string {
 }
 
 export function moveGroups(agent: Agent, action: 'park' | 'mount', named: string[], parts: Parts, say: Say): string {
-  const gate = activeGate(parts, say);
-  const known = gate.status(agent).groups.map(({ group }) => group);
-  const unknown = named.find((group) => !known.includes(group));
-  if (unknown !== undefined) {
-    const nearest = nearestNames(unknown, known);
-    throw new Error(
-      say(`Unknown group "${unknown}". Nearest: ${nearest}.`, `没有分组 "${unknown}"。最接近的：${nearest}。`),
-    );
-  }
-  if (!known.length) return say(`There is no group to ${action}.`, '没有分组。');
-  const stateBefore = new Map(gate.status(agent).groups.map(({ group, state }) => [group, state]));
-  gate.move(agent, action, named);
-  const moved = gate
-    .status(agent)
-    .groups.filter(({ group, state }) => named.includes(group) || state !== stateBefore.get(group));
-  const groups = moved.map(({ group }) => group).join(', ') || say('no further group', '没有其他分组');
   return [
-    action === 'park'
-      ? say(`Parked for this chat, from the next step: ${groups}.`, `已在本次对话中收起，下一步起生效：${groups}。`)
-      : say(`Mounted for this chat, from the next step: ${groups}.`, `已在本次对话中挂载，下一步起生效：${groups}。`),
+    say('This is for this chat only. ', '仅限本次对话。') + activeGate(parts, say).move(agent, action, named),
     say('For every chat, set gate.parked in the config.', '要对所有对话生效，请在配置中设置 gate.parked。'),
   ].join('\n');
 }

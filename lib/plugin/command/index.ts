@@ -8,7 +8,7 @@ import type { Shared } from '../runtime/shared.ts';
 import { listGroups, moveGroups } from './groups.ts';
 import { registerCommand } from './register.ts';
 import { chatReport, REPORT_USAGE } from './report.ts';
-import { formatStatus } from './status.ts';
+import { formatStatus, reasonInWords } from './status.ts';
 import { gatherStatus, type Parts } from './status-facts.ts';
 import { closedRow } from './text.ts';
 import { createTrustCommands } from './trust.ts';
@@ -46,8 +46,11 @@ export function installCommand(ctx: Context, parts: Parts, shared: Shared): void
 function createSubcommands(ctx: Context, parts: Parts, shared: Shared): Map<string, Subcommand> {
   const { catalog, say } = shared;
   const trustCommands = createTrustCommands(ctx, parts.trust, { say, prefix: PREFIX });
-  const onServers = (name: keyof typeof trustCommands) => (agent: Agent, input: string) =>
-    trustCommands[name](namesIn(input), catalog.tools(agent));
+  const onServers = (name: keyof typeof trustCommands) => (agent: Agent, input: string) => {
+    const reason = reasonInWords(parts.features.states.get('trust') ?? '', say);
+    if (reason) throw new Error(say(`Trust is off: ${reason}.`, `信任功能已关闭：${reason}。`));
+    return trustCommands[name](namesIn(input), catalog.tools(agent));
+  };
   const subcommands: Record<string, Subcommand> = {
     status: {
       summary: () => say('What it did here, and the next step', '本次对话的效果和下一步'),

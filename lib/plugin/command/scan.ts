@@ -1,7 +1,7 @@
 /** `scan`: shows what each MCP server was heard to declare, and what could be trusted. It contacts no server. */
 import { counted, type Say } from '../../rules/language.ts';
 import { isProposed, type Objection, type Verdict } from '../../rules/proposal.ts';
-import { lapsesIn, type ServerStanding, type ToolStanding } from '../runtime/trust.ts';
+import { lapsesIn, type ServerStanding, type ToolStanding } from '../runtime/standing.ts';
 import { closedRow, listing, wrap } from './text.ts';
 
 /** Who is told, and `prefix`, how they run our commands. */

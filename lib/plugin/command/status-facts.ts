@@ -1,4 +1,5 @@
 /** Gathers what status says. It asks dsh for nothing tool by tool, which would block it for seconds with many tools. */
+import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { matchTools } from '../../../mod.ts';
 import type { ServerLimit } from '../../state/server-limits.ts';
 import type { Config } from '../config.ts';
@@ -9,8 +10,9 @@ import type { Agent, Context } from '../host/types.ts';
 import type { Features } from '../runtime/feature.ts';
 import { type OtherPolicy, otherPolicy } from '../runtime/other-policy.ts';
 import type { Shared } from '../runtime/shared.ts';
+import type { ServerStanding, ToolStanding } from '../runtime/standing.ts';
 import type { Tally } from '../runtime/tally.ts';
-import type { ServerStanding, ToolStanding, Trust } from '../runtime/trust.ts';
+import type { Trust } from '../runtime/trust.ts';
 import { idleSettings } from './checkup.ts';
 
 export interface Parts {
@@ -49,8 +51,12 @@ export async function gatherStatus(ctx: Context, agent: Agent, parts: Parts, sha
   const { catalog, effects, say } = shared;
   const isOn = (feature: string) => !features.states.get(feature);
   const prefetch = (isOn('prefetch') && (await parts.prefetch?.report())) || [];
-  trust.refresh();
+  // In a new chat with thousands of tools, each of these three takes a while the first time.
   const tools = catalog.tools(agent);
+  await letOthersRun();
+  const gate = isOn('gate') ? parts.gate?.status(agent) : undefined;
+  await letOthersRun();
+  trust.refresh();
   const servers = trust.survey(tools);
   const policy = otherPolicy(ctx, agent);
   const isAllowed = matchTools(['*', ...config.readOnly.filter((pattern) => pattern.startsWith('!'))]);
@@ -65,7 +71,7 @@ export async function gatherStatus(ctx: Context, agent: Agent, parts: Parts, sha
     features: features.states,
     totals: parts.totalsOf?.(agent),
     tally: shared.tallies.of(agent),
-    gate: isOn('gate') ? parts.gate?.status(agent) : undefined,
+    gate,
     policy,
     servers,
     treatmentOf: (tool) => treatments.get(tool) ?? 'alone',

@@ -1,6 +1,6 @@
 /** What `trust` answers. A warning comes first, so that it shows in the closed row. */
 import { counted } from '../../rules/language.ts';
-import { mayWrite, type ServerStanding, type ToolStanding } from '../runtime/trust.ts';
+import { mayWrite, type ServerStanding, type ToolStanding } from '../runtime/standing.ts';
 import { likelyLines, type Reader } from './scan.ts';
 import { closedRow, listing, wrap } from './text.ts';
 
