@@ -443,11 +443,10 @@ hits,wasted,waitedMs=0},grant)=>!trustedCalls||hits||wasted||grant?.guess?0:wait
 op-guessing",tool:tool2,wasted}:[]).sort((a,b)=>b.wasted-a.wasted);return best([...trust2,...mount],WORTH_MS)??wasteful??best(guess,WORTH_GUESSING_MS)}function describeAdvice(advice2,{say:say2,prefix,
 duration,toolName}){if(advice2.action==="stop-guessing")return{action:`prefetch.tools: [${JSON.stringify(`!${toolName(advice2.tool)}`)}]`,why:say2(`This setting would have spared its server ${advice2.
 wasted} wasted guesses.`,`这项设置可让服务器少收到 ${advice2.wasted} 次无用的猜测。`)};let gain=duration(advice2.gainMs),trust2=`${prefix} trust ${advice2.server}`;return{trust:{action:trust2,
-why:say2(`Starting its lookups while the model writes would have saved about ${gain}.`,`在模型输出时就启动它的查询，约可再节省 ${gain}。`)},"trust-likely":{action:`${trust2} likely`,
-why:say2(`If the tools that scan calls likely only read, this would have saved about ${gain}.`,`如果 scan 标为疑似只读的工具确实只读，约可再节省 ${gain}。`)},mount:{action:`/slip\
-stream mount ${advice2.server}`,why:say2(`Showing its tools in a chat would have saved about ${gain}, for more tokens.`,`在对话中直接显示它的工具约可节省 ${gain}，但会多用 token。`)},
-guess:{action:`${trust2} guess`,why:say2(`Guessing could have saved up to ${gain}, but also sends calls that go unused.`,`猜测最多可节省 ${gain}，但也会发出用不上的调用。`)}}[advice2.
-action]}var spentMs=({spent})=>sum(Object.values(spent)),partsOf=times=>Object.entries(times);function createWording(say2,prefix){let locale=say2("en-US","zh-CN"),[hour,minute,second]=[say2("h","小时"),say2(
+why:say2(`Starting its lookups early would have saved about ${gain}.`,`在模型输出时就启动它的查询，约可再节省 ${gain}。`)},"trust-likely":{action:`${trust2} likely`,why:say2(`Check\
+ its likely reads with scan first. It would have saved about ${gain}.`,`请先用 scan 核对它疑似只读的工具。约可再节省 ${gain}。`)},mount:{action:`/slipstream mount ${advice2.server}`,
+why:say2(`Showing its tools would have saved about ${gain}, for more tokens.`,`在对话中直接显示它的工具约可节省 ${gain}，但会多用 token。`)},guess:{action:`${trust2} guess`,why:say2(
+`Guessing could have saved up to ${gain}, but sends some unused calls.`,`猜测最多可节省 ${gain}，但也会发出用不上的调用。`)}}[advice2.action]}var spentMs=({spent})=>sum(Object.values(spent)),partsOf=times=>Object.entries(times);function createWording(say2,prefix){let locale=say2("en-US","zh-CN"),[hour,minute,second]=[say2("h","小时"),say2(
 "min","分"),say2("s","秒")],compact=new Intl.NumberFormat(locale,{notation:"compact",maximumSignificantDigits:3}),labels={firstTokenMs:say2("first token","等待首个 token"),generationMs:say2("gen\
 eration","生成"),toolsMs:say2("tools","工具"),retriesMs:say2("retries","重试"),otherMs:say2("dsh itself","dsh 自身"),overlapMs:say2("overlap","并行"),earlyStartMs:say2("early starts","提前启动"),
 guessMs:say2("guesses","猜测"),connectionMs:say2("connection","连接"),findMs:say2("find requests","find 请求"),longerCallsMs:say2("longer tool_gate calls","更长的 tool_gate 调用"),rerunsMs:say2(
@@ -506,18 +505,19 @@ nd a result that nobody used save nothing. The ledger holds counts, times and to
 totals,["turns","rescuedTurns","steps","findSteps"]),spent:pick(totals,SPENT),gains:pick(totals,GAINS),costs:pick(totals,COSTS),tokens:{net:keptOutTokens-gateTokens,keptOut:keptOutTokens,gateCost:gateTokens,
 sent:promptTokens},repairs:figures.repairs.map(([kind,counts])=>({kind,...pick(counts,["times","rescuedTurns","gaveUp"])})).sort((a,b)=>b.rescuedTurns-a.rescuedTurns||b.times-a.times),tools:figures.tools.
 map(([name,counts])=>({name,...pick(counts,["calls","waitedMs","hits","wasted"])})).sort((a,b)=>b.waitedMs-a.waitedMs),advice:adviceFor(figures,grants)??null,days:days.map(([day,{totals:totals2}])=>({
-day,savedMs:netSavedMs(totals2),turns:totals2.turns??0}))}}function pick(counts,keys){return Object.fromEntries(keys.map(key=>[key,counts[key]??0]))}var WIDTH=98,HEIGHT=15,LABEL_WIDTH=9,NAME_WIDTH=46,COLUMN_WIDTHS=[12,18,11,11],LEAST_TOOLS=3,widthOf=text=>text.replace(/[\u2e80-\ud7a3\uff00-\uff60]/g,"..").length,padding=(text,width)=>" ".repeat(Math.
-max(0,width-widthOf(text)));function reportText(report2,wording){if(!report2.steps)return wording.nothingYet(report2);let{say:say2,duration,roughly,labels,percent}=wording,{savedMs,tokens:tokens2,rescuedTurns,
-since}=report2,times=parts=>parts.map(([part,ms])=>`${labels[part]} ${duration(ms)}`),byKind=(count,repairs2=report2.repairs)=>repairs2.flatMap(repair=>repair[count]?`${repairName(repair.kind,say2)} ×${repair[count]}`:
-[]),mended=report2.repairs.filter(({times:times2,rescuedTurns:rescuedTurns2})=>times2&&!rescuedTurns2),advice2=report2.advice&&wording.advice(report2.advice),headline=[savedMs<0?say2(`cost ${duration(
--savedMs)} net`,`净多花 ${duration(-savedMs)}`):say2(`saved ${duration(savedMs)} net`,`净节省 ${duration(savedMs)}`),...rescuedTurns?[say2(`${wording.turns(rescuedTurns)} rescued`,`挽回 ${rescuedTurns}\
- 轮`)]:[],...tokens2.net>0?[say2(`${roughly(tokens2.net)} tokens kept out`,`少发 ${roughly(tokens2.net)} token`)]:[]],lines=[`${say2(`Since ${since}: `,`${since} 以来：`)}${headline.join(" · ")}`,
-...row2(say2("Next","建议"),advice2?[advice2.action,advice2.why]:[wording.noAdvice]),...row2(say2("Spent","耗时"),[`${duration(spentMs(report2))} (${wording.turns(report2.turns)})`,...partsOf(report2.
-spent).map(([part,ms])=>`${labels[part]} ${percent(ms,spentMs(report2))}`)]),...row2(say2("Gained","节省"),times(partsOf(report2.gains))),...row2(say2("Cost","代价"),times(partsOf(report2.costs).filter(
-([,ms])=>ms))),...row2(say2("Tokens","Token"),tokens2.keptOut||tokens2.gateCost?[say2(`about ${roughly(tokens2.keptOut)} kept out of requests`,`请求中约少发 ${roughly(tokens2.keptOut)}`),say2(`t\
-he gate cost ${roughly(tokens2.gateCost)}`,`tool_gate 用去 ${roughly(tokens2.gateCost)}`),say2(`${roughly(tokens2.sent)} sent`,`实际发送 ${roughly(tokens2.sent)}`)]:[]),...row2(say2("Rescued","挽\
-回"),byKind("rescuedTurns")),...row2(say2("Mended","修正"),mended.map(({kind,times:times2})=>`${repairName(kind,say2)} ×${times2}`)),...row2(say2("Gave up","放弃"),byKind("gaveUp"))];return[...lines,
-...toolTable(report2,wording,Math.max(LEAST_TOOLS,HEIGHT-lines.length-1))].join(`
+day,savedMs:netSavedMs(totals2),turns:totals2.turns??0}))}}function pick(counts,keys){return Object.fromEntries(keys.map(key=>[key,counts[key]??0]))}function widthOf(text){return text.length+(text.match(/[\u2e80-\uffef]/g)?.length??0)}function closedRow(first,last,extras=[]){let fits=parts=>widthOf(parts.join(" · "))<90,ending=last&&fits([first,last])?[last]:[],opening=[first];for(let extra of extras)fits([...opening,extra,...ending])&&
+opening.push(extra);let row3=[...opening,...ending].join(" · ").replace(/[.。]$/,"");return row3+(widthOf(row3)>row3.length?"。":".")}var WIDTH=90,HEIGHT=15,LABEL_WIDTH=9,NAME_WIDTH=42,COLUMN_WIDTHS=[11,17,10,10],LEAST_TOOLS=3,padding=(text,width)=>" ".repeat(Math.max(0,width-widthOf(text)));function reportText(report2,wording){if(!report2.
+steps)return wording.nothingYet(report2);let{say:say2,duration,roughly,labels,percent}=wording,{savedMs,tokens:tokens2,rescuedTurns,since}=report2,times=parts=>parts.map(([part,ms])=>`${labels[part]} ${duration(
+ms)}`),byKind=(count,repairs2=report2.repairs)=>repairs2.flatMap(repair=>repair[count]?`${repairName(repair.kind,say2)} ×${repair[count]}`:[]),mended=report2.repairs.filter(({times:times2,rescuedTurns:rescuedTurns2})=>times2&&
+!rescuedTurns2),advice2=report2.advice&&wording.advice(report2.advice),saving=savedMs<0?say2(`cost ${duration(-savedMs)} net`,`净多花 ${duration(-savedMs)}`):say2(`saved ${duration(savedMs)} net`,`\
+净节省 ${duration(savedMs)}`),otherGains=[...rescuedTurns?[say2(`${wording.turns(rescuedTurns)} rescued`,`挽回 ${rescuedTurns} 轮`)]:[],...tokens2.net>0?[say2(`${roughly(tokens2.net)} tokens kep\
+t out`,`少发 ${roughly(tokens2.net)} token`)]:[]],lines=[closedRow(say2(`Since ${since}: `,`${since} 以来：`)+saving,void 0,otherGains),...row2(say2("Next","建议"),advice2?[advice2.action,advice2.
+why]:[wording.noAdvice]),...row2(say2("Spent","耗时"),[`${duration(spentMs(report2))} (${wording.turns(report2.turns)})`,...partsOf(report2.spent).map(([part,ms])=>`${labels[part]} ${percent(ms,spentMs(
+report2))}`)]),...row2(say2("Gained","节省"),times(partsOf(report2.gains))),...row2(say2("Cost","代价"),times(partsOf(report2.costs).filter(([,ms])=>ms))),...row2(say2("Tokens","Token"),tokens2.keptOut||
+tokens2.gateCost?[say2(`about ${roughly(tokens2.keptOut)} kept out of requests`,`请求中约少发 ${roughly(tokens2.keptOut)}`),say2(`the gate cost ${roughly(tokens2.gateCost)}`,`tool_gate 用去 ${roughly(
+tokens2.gateCost)}`),say2(`${roughly(tokens2.sent)} sent`,`实际发送 ${roughly(tokens2.sent)}`)]:[]),...row2(say2("Rescued","挽回"),byKind("rescuedTurns")),...row2(say2("Mended","修正"),mended.
+map(({kind,times:times2})=>`${repairName(kind,say2)} ×${times2}`)),...row2(say2("Gave up","放弃"),byKind("gaveUp"))];return[...lines,...toolTable(report2,wording,Math.max(LEAST_TOOLS,HEIGHT-lines.length-
+1))].join(`
 `)}function row2(label,items){let lines=[];for(let item of items){let longer=`${lines.at(-1)} · ${item}`,start=lines.length?"":label;lines.length&&widthOf(longer)<=WIDTH?lines[lines.length-1]=longer:
 lines.push(start+padding(start,LABEL_WIDTH)+item)}return lines}function toolTable({tools:tools2},{toolColumns,toolName,count,duration},rows){if(!tools2.length)return[];let isGuessed=({hits,wasted})=>+(hits+
 wasted>0),chosen=tools2.toSorted((a,b)=>isGuessed(b)-isGuessed(a)).slice(0,rows),cells=tools2.filter(tool2=>chosen.includes(tool2)).map(({name,calls,waitedMs,hits,wasted})=>[toolName(name.length>NAME_WIDTH?

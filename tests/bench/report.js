@@ -13,8 +13,8 @@ const wrapped = ({ name, args }) => call('tool_gate', { tool: name, arguments: a
 const lookups = (tool, ms) => [range(6).map((key) => call(`mcp__${tool}`, { key: `${key}`, ms }))];
 const shell = (command) => call('bash', { command, description: 'Run a command' });
 const coding = () => [
-  [call('glob', { pattern: '*.js' }), call('grep', { pattern: 'total' })],
   call('write', { file_path: 'sum.js', content: 'console.log("total", 1 + 2);\n' }),
+  [call('glob', { pattern: '*.js' }), call('grep', { pattern: 'total' })],
   shell('node sum.js'),
 ];
 

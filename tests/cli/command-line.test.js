@@ -88,7 +88,7 @@ test("the text fits the chat's box, and a tool's name stays text in it and in th
     const lines = cli(home, ['report', '--since', 'all'], locale).out.trimEnd().split('\n');
     assert.ok(lines.length <= 15 && lines[0].length <= 95);
     for (const line of lines)
-      assert.ok(line.replace(/\p{Script=Han}/gu, '..').length <= 98 && !/\p{C}/u.test(line), line);
+      assert.ok(line.replace(/\p{Script=Han}/gu, '..').length <= 90 && !/\p{C}/u.test(line), line);
     assert.equal(cli(home, ['report', '--since', 'all', '--html', 'page.html'], locale).code, 0);
     const page = readFileSync(join(home, 'page.html'), 'utf8');
     assert.match(page, /&#60;script&#62;alert/);

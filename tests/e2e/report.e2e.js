@@ -79,6 +79,16 @@ test('a find request and a wrapped call are costs, in time and in tokens', async
   assert.ok(viaGate.tokens.net < direct.tokens.net - 1000);
 });
 
+test('the advice is to trust a server whose lookups were waited for, until the user has', async (t) => {
+  const own = await start(t, { servers: { rows: lab([declaredRead('get_row')]) } });
+  const session = await own.open();
+  const keepsWriting = () => new Promise((resolve) => setTimeout(resolve, 1300));
+  await session.turn([[call('mcp__rows__get_row', { ms: 1300 }), keepsWriting]]);
+  assert.match((await session.command('/slipstream report')).text, /^Next +\/slipstream trust rows\b/m);
+  await session.command('/slipstream trust rows');
+  assert.equal((await reportOf(own.home)).advice, null);
+});
+
 test('the time of a subagent is counted once', async () => {
   dsh.model.script('Look it up', [get('a', 1000), 'Found.']);
   let turn;

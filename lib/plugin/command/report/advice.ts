@@ -82,28 +82,28 @@ export function describeAdvice(
     trust: {
       action: trust,
       why: say(
-        `Starting its lookups while the model writes would have saved about ${gain}.`,
+        `Starting its lookups early would have saved about ${gain}.`,
         `在模型输出时就启动它的查询，约可再节省 ${gain}。`,
       ),
     },
     'trust-likely': {
       action: `${trust} likely`,
       why: say(
-        `If the tools that scan calls likely only read, this would have saved about ${gain}.`,
-        `如果 scan 标为疑似只读的工具确实只读，约可再节省 ${gain}。`,
+        `Check its likely reads with scan first. It would have saved about ${gain}.`,
+        `请先用 scan 核对它疑似只读的工具。约可再节省 ${gain}。`,
       ),
     },
     mount: {
       action: `/slipstream mount ${advice.server}`,
       why: say(
-        `Showing its tools in a chat would have saved about ${gain}, for more tokens.`,
+        `Showing its tools would have saved about ${gain}, for more tokens.`,
         `在对话中直接显示它的工具约可节省 ${gain}，但会多用 token。`,
       ),
     },
     guess: {
       action: `${trust} guess`,
       why: say(
-        `Guessing could have saved up to ${gain}, but also sends calls that go unused.`,
+        `Guessing could have saved up to ${gain}, but sends some unused calls.`,
         `猜测最多可节省 ${gain}，但也会发出用不上的调用。`,
       ),
     },

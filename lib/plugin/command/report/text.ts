@@ -1,17 +1,16 @@
-/** The report as text, for the chat's box of 98 by 15 whose first 95 characters show when it is closed. */
+/** The report as text, sized for the chat's box, which shows only the first line while it is closed. */
 import { repairName } from '../../../rules/repairs/labels.ts';
+import { closedRow, widthOf } from '../text.ts';
 import type { Report } from './summary.ts';
 import { type Part, partsOf, spentMs, type Wording } from './wording.ts';
 
-const WIDTH = 98;
+const WIDTH = 90;
 const HEIGHT = 15;
 const LABEL_WIDTH = 9;
-const NAME_WIDTH = 46;
-const COLUMN_WIDTHS = [12, 18, 11, 11];
+const NAME_WIDTH = 42;
+const COLUMN_WIDTHS = [11, 17, 10, 10];
 const LEAST_TOOLS = 3;
 
-/** A Chinese character takes two columns. */
-const widthOf = (text: string) => text.replace(/[\u2e80-\ud7a3\uff00-\uff60]/g, '..').length;
 const padding = (text: string, width: number) => ' '.repeat(Math.max(0, width - widthOf(text)));
 
 export function reportText(report: Report, wording: Wording): string {
@@ -24,15 +23,16 @@ export function reportText(report: Report, wording: Wording): string {
   const mended = report.repairs.filter(({ times, rescuedTurns }) => times && !rescuedTurns);
   const advice = report.advice && wording.advice(report.advice);
 
-  const headline = [
+  const saving =
     savedMs < 0
       ? say(`cost ${duration(-savedMs)} net`, `净多花 ${duration(-savedMs)}`)
-      : say(`saved ${duration(savedMs)} net`, `净节省 ${duration(savedMs)}`),
+      : say(`saved ${duration(savedMs)} net`, `净节省 ${duration(savedMs)}`);
+  const otherGains = [
     ...(rescuedTurns ? [say(`${wording.turns(rescuedTurns)} rescued`, `挽回 ${rescuedTurns} 轮`)] : []),
     ...(tokens.net > 0 ? [say(`${roughly(tokens.net)} tokens kept out`, `少发 ${roughly(tokens.net)} token`)] : []),
   ];
   const lines = [
-    `${say(`Since ${since}: `, `${since} 以来：`)}${headline.join(' · ')}`,
+    closedRow(say(`Since ${since}: `, `${since} 以来：`) + saving, undefined, otherGains),
     ...row(say('Next', '建议'), advice ? [advice.action, advice.why] : [wording.noAdvice]),
     ...row(say('Spent', '耗时'), [
       `${duration(spentMs(report))} (${wording.turns(report.turns)})`,

@@ -4,7 +4,7 @@ import { type Counts, netSavedMs, type Total } from '../../../state/ledger.ts';
 import type { Agent } from '../../host/types.ts';
 import type { Feature } from '../../runtime/feature.ts';
 import type { Shared } from '../../runtime/shared.ts';
-import { NO_TRUST, type Trust } from '../../runtime/trust.ts';
+import type { Trust } from '../../runtime/trust.ts';
 import { recordDeeds } from './deeds.ts';
 import { installGateBalance, promptTokensOf } from './gate-balance.ts';
 import { durationsOf, type Reading, watchSteps } from './reading.ts';
@@ -26,12 +26,8 @@ export interface AgentTotals {
 
 type Measured = Agent & { lastStepMetrics?: StepMetrics };
 
-/** `trust` is for advice, and is left out where trusting a tool would not start it early. */
-export function installMetrics(
-  feature: Feature,
-  shared: Shared,
-  trust: Trust = NO_TRUST,
-): (agent: Agent) => AgentTotals {
+/** `trust` is for advice, and knows no tools where trusting one would not start it early. */
+export function installMetrics(feature: Feature, shared: Shared, trust: Trust): (agent: Agent) => AgentTotals {
   const { ctx } = feature;
   const { effects } = shared;
   const totals = new Map<Measured, AgentTotals>();
