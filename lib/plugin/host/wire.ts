@@ -10,7 +10,7 @@ import type { Chunk, ModelRequest } from './types.ts';
 /** One HTTP request with a JSON body, as dsh's adapters and MCP client make them. */
 export interface WireCall {
   url: string;
-  init: RequestInit & { body: string };
+  init: Omit<RequestInit, 'body'> & { body: string };
   /** The model request that this serves. Undefined for a request to an MCP server. */
   request?: ModelRequest;
 }
