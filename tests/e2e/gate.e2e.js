@@ -49,7 +49,7 @@ test('find, call, direct calls and a re-sync leave one tool table and one system
     ...manyTools(1, 'late'),
     { name: 'announce_change', inputSchema: { type: 'object' } },
   ]);
-  const { requests, results } = await session.turn([
+  const { requests, results, contexts } = await session.turn([
     [gate('find', { query: 'builds a report' }), gate('find', { query: 'report_3, mcp__lab__put' })],
     [gate('call', { tool: 'mcp__many__report_3', arguments: { key: 'k' } }), call('mcp__many__announce_change')],
     [resynced, gate('status')],
@@ -62,7 +62,7 @@ test('find, call, direct calls and a re-sync leave one tool table and one system
       .map((line) => JSON.parse(line).name);
   assert.equal(found(results[0]).length, 5);
   assert.deepEqual(found(results[1]), ['mcp__many__report_3', 'mcp__lab__put']);
-  assert.match(requests[3].body.messages.at(-1).content, /^These tools are now available.*\nmany: late_0$/);
+  assert.match(contexts.at(-1).content[0].text, /^These tools are now available.*\nmany: late_0$/);
   assert.match(results[4], /many: parked, 22 tools, \d+ characters/);
   assert.deepEqual([results[2], results[5], results[6]], ['report_3 {"key":"k"}', 'late_0 {"key":"k"}', 'no a']);
   assert.equal(new Set([...requests, await firstRequest(session)].map(prefixOf)).size, 1);
@@ -107,7 +107,7 @@ test('mistakes get an error that names the nearest', async () => {
   for (const [index, pattern] of expected.entries()) assert.match(results[index], pattern);
   assert.deepEqual(await session.command('/slipstream park lb'), {
     kind: 'error',
-    text: 'Unknown group "lb". Nearest: lab, many.',
+    text: 'Unknown group "lb". Nearest: lab, extras, many.',
   });
 });
 

@@ -64,7 +64,7 @@ export function guardsRefuse(ctx: Context, agent: Agent, call: Call): boolean {
 /** Whether the tool was registered with `{ when }`. Newer dsh runs such a tool only if the step listed it. */
 export function isConditional(ctx: Context, agent: Agent, name: string): boolean {
   // Each question walks all tools, and dsh's MCP client sets no condition.
-  if (allowsDirectParkedCalls(ctx) || name.startsWith('mcp__')) return false;
+  if (name.startsWith('mcp__') || allowsDirectParkedCalls(ctx)) return false;
   const registry = ctx.tools as Registry;
   return registry.executable ? !registry.executable(name, agent) : name === 'web_search';
 }

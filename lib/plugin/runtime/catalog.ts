@@ -1,7 +1,6 @@
 /** Each agent's tools as they would be without our gate. Cached, since every registry lookup walks all tools. */
 import { createRestrictor } from '../../../mod.ts';
 import { type Call, GATE_TOOL } from '../../rules/calls.ts';
-import { toolsMeant } from '../../rules/names.ts';
 import type { Agent, Definition, ToolSchema } from '../host/types.ts';
 import { definitionOf, listTools } from '../host/versions.ts';
 import type { Feature } from './feature.ts';
@@ -13,8 +12,6 @@ export interface Catalog {
   /** The same array until the registry changes. Tools that others have restricted are not in it. */
   tools(agent: Agent): readonly ToolSchema[];
   definition(agent: Agent, name: string): Definition | undefined;
-  /** The tools that a full, short or re-spelt name may mean. Act on it only if there is exactly one. */
-  named(agent: Agent, name: string): ToolSchema[];
   /** The call that `tool_gate` would forward, under the tool's full name, or the call itself if it would not. */
   targetOf(agent: Agent, call: Call): Call;
   /** The gate gives `targetOf` the very function that it runs calls by, so that the two cannot disagree. */
@@ -93,7 +90,6 @@ export function installCatalog({ ctx, on }: Feature): Catalog {
   return {
     tools,
     hide,
-    named: (agent, name) => toolsMeant(tools(agent), name),
     forget(agent) {
       viewOf(agent).revision = -1;
     },

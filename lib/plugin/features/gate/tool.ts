@@ -115,7 +115,7 @@ export function installGateTool(feature: Feature, { catalog }: Shared, { gate, h
   return (description: string): Definition => ({ ...gateTool(description), output: OUTPUT, execute });
 }
 
-export function groupLine({ group, tools, characters, state, kept }: GroupStatus): string {
+function groupLine({ group, tools, characters, state, kept }: GroupStatus): string {
   const visible = kept ? ` (${kept} often used and still shown)` : '';
   return `${group}: ${state}, ${tools} tools, ${characters} characters${visible}`;
 }
