@@ -7,6 +7,7 @@ import { doctor } from './doctor.ts';
 import { disable, enable } from './enable.ts';
 import { gateway } from './gateway.ts';
 import { say } from './language.ts';
+import { proxy } from './proxy.ts';
 import { report } from './report.ts';
 import { scan, trust, untrust } from './scan.ts';
 import { status } from './status.ts';
@@ -27,6 +28,7 @@ const COMMANDS = new Map<string, Command>(
     train,
     'switch-model': switchModel,
     gateway,
+    proxy,
   }),
 );
 const USAGE = say('Usage: dsh-slipstream', '用法：dsh-slipstream');

@@ -1,23 +1,17 @@
 // The official MCP SDK's client against the gateway, with the real server-everything as its upstream.
 import assert from 'node:assert/strict';
-import { createRequire } from 'node:module';
 import { test } from 'node:test';
+import { connect as connectClient } from '../bed/sdk-client.js';
+import { everything as everythingServer } from '../bed/servers.js';
 import { LIBRARY_TOOLS, librarySession, librarySessions } from '../gateway/library.js';
 import { cliPath, play } from '../gateway/support.js';
 import { scratch } from '../support/scratch.js';
 
-const requireFromHost = createRequire(new URL('../bed/', import.meta.url));
-const { Client } = requireFromHost('@modelcontextprotocol/sdk/client/index.js');
-const { StdioClientTransport } = requireFromHost('@modelcontextprotocol/sdk/client/stdio.js');
-const everything = {
-  command: process.execPath,
-  args: [requireFromHost.resolve('@modelcontextprotocol/server-everything/dist/index.js'), 'stdio'],
-};
+const everything = everythingServer();
 
 async function connect(t, server) {
-  const client = new Client({ name: 'test', version: '1' });
+  const client = await connectClient(server);
   t.after(() => client.close());
-  await client.connect(new StdioClientTransport({ ...server, stderr: 'ignore' }));
   return client;
 }
 

@@ -243,7 +243,7 @@ test('sessions are bounded in number, and one that is dropped is still learned f
 test('a session is bounded in size, and keeps its newest values', () => {
   const session = new Session();
   for (let turn = 0; turn < 300; turn++) {
-    session.hear(Array.from({ length: 20 }, (_, index) => `v${turn * 20 + index}`).join(' '));
+    session.addUserMessage(Array.from({ length: 20 }, (_, index) => `v${turn * 20 + index}`).join(' '));
     session.endStep([{ call: { tool: { id: 1 }, texts: new Map() }, inArguments: [], inResult: [] }]);
   }
   assert.deepEqual([session.values.size, session.calls.length, session.userWords.size], [1000, 200, 2000]);

@@ -12,11 +12,12 @@ const { spawnBridge } = await source('lib/toolkit/bridge.ts');
 
 const ENTRY = `
   import { gateway } from './lib/cli/gateway.ts';
+  import { proxy } from './lib/cli/proxy.ts';
   import { switchModel } from './lib/cli/switch-model.ts';
   import { train } from './lib/cli/train.ts';
   const [name, ...args] = process.argv.slice(2);
   try {
-    process.exitCode = await { gateway, train, 'switch-model': switchModel }[name].run(args);
+    process.exitCode = await { gateway, proxy, train, 'switch-model': switchModel }[name].run(args);
   } catch (error) {
     console.error(error.message);
     process.exitCode = 1;

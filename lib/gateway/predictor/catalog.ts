@@ -50,18 +50,19 @@ export class Catalog {
   /** Tools that were called without being registered. */
   readonly #undeclared = new Map<string, Entry>();
 
-  /** Returns the names of the tools that differ from the last catalog. */
+  /** Returns the names of the tools that differ from the last catalog. If it throws, that catalog stays. */
   replace(definitions: ToolDefinition[]): { added: string[]; removed: string[]; updated: string[] } {
     const before = this.#live;
     const updated = new Set<string>();
-    this.#live = new Map();
+    const after = new Map<string, Entry>();
     for (const definition of definitions) {
       const { name, parameters } = definition;
       const old = before.get(name);
       const schema = parameters ? hashText(canonicalJson(parameters)) : undefined;
-      this.#live.set(name, { definition, schema, tool: old?.schema === schema ? old?.tool : undefined });
+      after.set(name, { definition, schema, tool: old?.schema === schema ? old?.tool : undefined });
       if (old && (old.schema !== schema || differ(old.definition, definition))) updated.add(name);
     }
+    this.#live = after;
     return {
       added: [...this.#live.keys()].filter((name) => !before.has(name)),
       removed: [...before.keys()].filter((name) => !this.#live.has(name)),

@@ -4,7 +4,7 @@ import { Catalog, MAX_NAME_LENGTH } from './catalog.ts';
 import { callKey } from './drafts.ts';
 import { forecastStep, learnStep, type ToolForecast } from './forecast.ts';
 import type { Model } from './model.ts';
-import { Scoreboard } from './scoreboard.ts';
+import { LOWEST_BAR, Scoreboard } from './scoreboard.ts';
 import { type ObservedCall, Session } from './session.ts';
 import { MAX_VALUE_LENGTH, sightingsInArguments, sightingsInResult, textOf } from './sightings.ts';
 
@@ -41,10 +41,16 @@ interface Guess {
   key?: number;
 }
 
+interface OpenStep {
+  forecast: ToolForecast[];
+  unclaimed: Guess[];
+  /** The session takes these in only when the step ends, since the model wrote them all before it saw any result. */
+  observed: ObservedCall[];
+}
+
 interface Conversation {
   session: Session;
-  /** The step in progress. Its calls are held back until it ends, since none could have informed another. */
-  step?: { forecast: ToolForecast[]; unclaimed: Guess[]; observed: ObservedCall[] };
+  step?: OpenStep;
 }
 
 export class Predictor {
@@ -69,53 +75,60 @@ export class Predictor {
 
   /** Ends the session's step and begins the next. Returns the calls worth starting, best first. */
   predict(sessionId: string, userMessage: string | undefined, limit: number): Prediction[] {
-    const conversation = this.#open(sessionId);
-    this.#endStep(conversation);
-    if (userMessage) conversation.session.hear(userMessage);
-    const forecast = forecastStep(this.#holder.model, this.catalog, conversation.session);
-    const guesses = forecast
-      .filter(({ tool }) => this.catalog.mayGuess(tool.name))
-      .flatMap((tool) => guessesFrom(tool, this.#kind))
-      .filter(({ prediction }) => prediction.probability >= this.scoreboard.bar)
-      .sort((a, b) => b.prediction.probability - a.prediction.probability)
+    const step = this.#beginStep(sessionId, userMessage);
+    step.unclaimed = this.#guessesFor(step, this.scoreboard.leastProbability)
+      .filter(({ prediction }) => this.catalog.mayGuess(prediction.tool))
       .slice(0, limit);
-    for (const { prediction } of guesses) this.scoreboard.guessed(prediction.tool);
-    conversation.step = { forecast, unclaimed: guesses, observed: [] };
-    return guesses.map(({ prediction }) => prediction);
+    for (const { prediction } of step.unclaimed) this.scoreboard.countGuess(prediction.tool);
+    return step.unclaimed.map(({ prediction }) => prediction);
+  }
+
+  /** Like `predict`, for a caller that decides for itself which tools may be guessed and how much waste to allow. */
+  likelyCalls(sessionId: string, userMessage: string | undefined): Prediction[] {
+    return this.#guessesFor(this.#beginStep(sessionId, userMessage), LOWEST_BAR).map(({ prediction }) => prediction);
   }
 
   /** Records a real call. Returns whether it had been predicted; a prediction is matched at most once. */
   observe(sessionId: string, toolCall: ToolCall): boolean {
     const { name, isError } = toolCall;
-    // A model can make up a name, and the names of known tools are stored.
+    // A model can make up a tool's name. Learning it would put conversation text into the stored model.
     if (name.length > MAX_NAME_LENGTH || (isError && !this.catalog.get(name))) {
-      this.scoreboard.called(name.slice(0, MAX_NAME_LENGTH), false);
+      this.scoreboard.countCall(name.slice(0, MAX_NAME_LENGTH), false);
       return false;
     }
-    const observed = this.#digest(toolCall);
+    const observed = this.#extractValues(toolCall);
     const conversation = this.#open(sessionId);
-    const wasAnnounced = conversation.step !== undefined;
-    conversation.step ??= {
-      forecast: forecastStep(this.#holder.model, this.catalog, conversation.session),
-      unclaimed: [],
-      observed: [],
-    };
-    const { step } = conversation;
+    const wasPredicted = conversation.step !== undefined;
+    const step = conversation.step ?? this.#beginStep(sessionId, undefined);
     const match = step.unclaimed.findIndex(
       ({ prediction, key = observed.call.key }) => prediction.tool === name && key === observed.call.key,
     );
     if (match >= 0) step.unclaimed.splice(match, 1);
-    this.scoreboard.called(name, match >= 0);
+    this.scoreboard.countCall(name, match >= 0);
     // With no prediction to mark where steps begin, each call is a step of its own.
-    if (step.observed.push(observed) >= MAX_CALLS_PER_STEP || !wasAnnounced) this.#endStep(conversation);
+    if (step.observed.push(observed) >= MAX_CALLS_PER_STEP || !wasPredicted) this.#endStep(conversation);
     return match >= 0;
+  }
+
+  /**
+   * Like `observe`, for a caller that sees neither the user's words nor where one conversation ends. A call whose ids
+   * are all new to the session got them from the user, so it opens a new subject and the values of the old one are dropped.
+   */
+  observeWithoutUser(sessionId: string, toolCall: ToolCall): void {
+    const { values } = this.#open(sessionId).session;
+    const ids = Object.values(toolCall.args).filter((value) => typeof value === 'string' && !/\s/.test(value));
+    const opensSubject = ids.length > 0 && !ids.some((id) => values.has(textOf(id)));
+    this.observe(sessionId, toolCall);
+    if (!opensSubject) return;
+    this.endSession(sessionId);
+    this.recall(sessionId, undefined, [toolCall]);
   }
 
   /** Adds a step that was already learned elsewhere to the session's memory. */
   recall(sessionId: string, userMessage: string | undefined, calls: ToolCall[]): void {
     const { session } = this.#open(sessionId);
-    if (userMessage) session.hear(userMessage);
-    session.endStep(calls.map((call) => this.#digest(call)));
+    if (userMessage) session.addUserMessage(userMessage);
+    session.endStep(calls.map((call) => this.#extractValues(call)));
   }
 
   /** Learns from the session's last step and forgets it. Returns whether there was such a session. */
@@ -137,6 +150,23 @@ export class Predictor {
     return conversation;
   }
 
+  #beginStep(sessionId: string, userMessage: string | undefined): OpenStep {
+    const conversation = this.#open(sessionId);
+    this.#endStep(conversation);
+    if (userMessage) conversation.session.addUserMessage(userMessage);
+    const forecast = forecastStep(this.#holder.model, this.catalog, conversation.session);
+    conversation.step = { forecast, unclaimed: [], observed: [] };
+    return conversation.step;
+  }
+
+  /** Best first. */
+  #guessesFor({ forecast }: OpenStep, leastProbability: number): Guess[] {
+    return forecast
+      .flatMap((tool) => guessesFrom(tool, this.#kind))
+      .filter(({ prediction }) => prediction.probability >= leastProbability)
+      .sort((a, b) => b.prediction.probability - a.prediction.probability);
+  }
+
   #endStep(conversation: Conversation): void {
     const { session, step } = conversation;
     if (!step) return;
@@ -146,7 +176,7 @@ export class Predictor {
     session.endStep(step.observed);
   }
 
-  #digest({ name, args, result, isError }: ToolCall): ObservedCall {
+  #extractValues({ name, args, result, isError }: ToolCall): ObservedCall {
     const tool = this.catalog.admit(name, args);
     const texts = new Map<number, string>();
     for (const { id, name } of tool.parameters) {

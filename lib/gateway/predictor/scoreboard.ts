@@ -1,11 +1,11 @@
 /** Counts calls, guesses and hits, and sets how likely a call must be to be worth a guess. */
 
-/** Below this a guess is never made. */
-const LOWEST_BAR = 0.02;
-/** Guesses this likely keep to the budget by themselves. */
+/** The bar is the least probability at which a guess is made. It never falls below this. */
+export const LOWEST_BAR = 0.02;
+/** A guess this likely hits more often than it misses, so the bar need never be higher. */
 const HIGHEST_BAR = 0.5;
 /** Wasted guesses that one hit pays for. */
-const WASTE_PER_HIT = 1.8;
+export const WASTE_PER_HIT = 1.8;
 /** The credit or debt, in wasted guesses, that is remembered. */
 const MAX_BALANCE = 60;
 const USUAL_BAR = 0.08;
@@ -26,12 +26,12 @@ export class Scoreboard {
   readonly #tools = new Map<string, Tally>();
   #balance = 0;
 
-  /** Falls while guesses pay for their waste, and rises when they do not. */
-  get bar(): number {
+  /** The bar. It falls while hits pay for the wasted guesses, and rises when they do not. */
+  get leastProbability(): number {
     return Math.min(HIGHEST_BAR, Math.max(LOWEST_BAR, USUAL_BAR * Math.exp(-this.#balance / BALANCE_SCALE)));
   }
 
-  guessed(tool: string): void {
+  countGuess(tool: string): void {
     for (const tally of this.#talliesOf(tool)) {
       tally.guesses++;
       tally.waste++;
@@ -39,7 +39,7 @@ export class Scoreboard {
     this.#earn(-1);
   }
 
-  called(tool: string, wasGuessed: boolean): void {
+  countCall(tool: string, wasGuessed: boolean): void {
     for (const tally of this.#talliesOf(tool)) {
       tally.calls++;
       tally.hits += Number(wasGuessed);

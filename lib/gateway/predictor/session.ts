@@ -70,7 +70,7 @@ export class Session {
   /** The user's last message: its words, the shapes of the values new in it, and the step that it came before. */
   message = { words: [] as number[], shapes: [] as number[], step: 0 };
 
-  hear(text: string): void {
+  addUserMessage(text: string): void {
     this.turn++;
     const sightings = sightingsInMessage(text);
     const words = [...new Set(wordsOf(text.slice(0, 8000)))].slice(0, MAX_MESSAGE_WORDS);

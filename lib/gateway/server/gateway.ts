@@ -2,13 +2,14 @@
 import type { Readable, Writable } from 'node:stream';
 import type { BridgeOptions, McpResult, McpTool } from '../../../mod.ts';
 import { messageOf } from '../../rules/values.ts';
+import { createNotices } from '../notices.ts';
 import { Predictor, type PredictorKind } from '../predictor/predictor.ts';
-import { LiveModel } from '../store/live-model.ts';
+import { outcomeOfResult } from '../prefetch/calls.ts';
+import { ActiveModel } from '../store/active-model.ts';
 import { serveMcp, type ToolRequest } from './mcp.ts';
-import { gatewayTools } from './tools.ts';
+import { gatewayTools, prefetchTool } from './tools.ts';
 import { Upstream } from './upstream.ts';
-
-const MAX_NOTICES = 20;
+import { UpstreamPrefetch } from './upstream-prefetch.ts';
 
 export interface GatewayOptions {
   predictor: PredictorKind;
@@ -21,52 +22,53 @@ export interface GatewayOptions {
   stopped: Promise<unknown>;
 }
 
-/** Resolves once the client has gone, the model is saved and the upstream server has ended. */
+/** Resolves once the client has gone, the models are saved and the upstream server has ended. */
 export async function runGateway(options: GatewayOptions): Promise<void> {
-  const notices = new Set<string>();
-  const report = (line: string) => {
-    if (notices.has(line)) return;
-    if (notices.size >= MAX_NOTICES) notices.delete(notices.values().next().value as string);
-    notices.add(line);
-    options.log(line);
-  };
-  const live = new LiveModel(report);
-  const predictor = new Predictor(live, { kind: options.predictor });
+  const { report, latest: notices } = createNotices(options.log);
+  const active = new ActiveModel(report);
+  const predictor = new Predictor(active, { kind: options.predictor });
   let hasClientCatalog = false;
-  // Until a client sends a catalog, the upstream's tools are the catalog. The gateway itself runs no guess.
-  const listed = (proxied: McpTool[]) => {
-    if (hasClientCatalog) return;
-    predictor.catalog.replace(
-      proxied.map(({ name, inputSchema, annotations }) => ({
-        name,
-        parameters: inputSchema,
-        prefetch: annotations?.readOnlyHint === true,
-      })),
-    );
-  };
-  const upstream =
-    options.upstream &&
-    new Upstream(options.upstream, { report, listed, toolsChanged: () => server.notifyToolsChanged() });
   let lastSession = 'default';
 
-  const onPredict = (sessionId: string, isNewTurn: boolean) => {
-    lastSession = sessionId;
-    try {
-      if (isNewTurn && options.autoSwap) live.applyPending();
-    } catch (error) {
-      report(`could not swap models: ${messageOf(error)}`);
-    }
+  const listed = (proxied: McpTool[]) => {
+    prefetch?.setTools(proxied);
+    // Until a client sends a catalog, `gw_predict_next` names the tools that the upstream declares read-only.
+    if (!hasClientCatalog) predictor.catalog.replace(proxied.map(definitionOf));
   };
-  const tools = gatewayTools({ predictor, live, notices, onPredict });
+  const program = options.upstream;
+  const upstream =
+    program && new Upstream(program, { report, listed, toolsChanged: () => server.notifyToolsChanged() });
+  const prefetch = program && upstream && new UpstreamPrefetch(upstream, program, report);
+
+  const listedTools = gatewayTools({
+    predictor,
+    active,
+    prefetch,
+    notices,
+    onRegister() {
+      hasClientCatalog = true;
+    },
+    onPredict(sessionId, isNewTurn) {
+      lastSession = sessionId;
+      try {
+        if (isNewTurn && options.autoSwap) active.applyPending();
+      } catch (error) {
+        report(`could not swap models: ${messageOf(error)}`);
+      }
+    },
+  });
+  const tools = prefetch ? [...listedTools, prefetchTool(prefetch)] : listedTools;
   const ownTool = (name: string) => tools.find(({ definition }) => definition.name === name);
 
-  const proxy = async ({ name, args, meta, signal }: ToolRequest): Promise<McpResult> => {
-    if (!upstream) throw new Error('there is no such tool');
+  const callUpstream = async (request: ToolRequest): Promise<McpResult> => {
+    if (!prefetch) throw new Error('there is no such tool');
+    const { name, args, meta } = request;
     const sessionId = typeof meta.session_id === 'string' ? meta.session_id : lastSession;
-    const result = await upstream.callTool(name, args, signal);
+    const result = await prefetch.callTool(sessionId, request);
     try {
-      predictor.observe(sessionId, { name, args, result: textOf(result), isError: result.isError === true });
-      live.saveSoon();
+      const { kind, text } = outcomeOfResult(result);
+      predictor.observe(sessionId, { name, args, result: text, isError: kind === 'failed' });
+      active.live.saveSoon();
     } catch (error) {
       report(`could not record a call of ${name}: ${messageOf(error)}`);
     }
@@ -77,12 +79,12 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
     {
       async listTools() {
         const proxied = (await upstream?.listTools()) ?? [];
-        return [...tools.map(({ definition }) => definition), ...proxied.filter(({ name }) => !ownTool(name))];
+        return [...listedTools.map(({ definition }) => definition), ...proxied.filter(({ name }) => !ownTool(name))];
       },
       callTool(request) {
-        live.saveSoon();
-        hasClientCatalog ||= request.name === 'gw_register_tools';
-        return ownTool(request.name)?.call(request.args) ?? proxy(request);
+        const answer = ownTool(request.name)?.call(request.args) ?? callUpstream(request);
+        active.live.saveSoon();
+        return answer;
       },
     },
     options.input,
@@ -91,13 +93,12 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
 
   await Promise.race([server.closed, options.stopped]);
   options.input.destroy();
-  const upstreamClosed = upstream?.close();
+  const closing = [prefetch?.close(), upstream?.close()];
   predictor.endAllSessions();
-  live.save();
-  await upstreamClosed;
+  active.live.save();
+  await Promise.all(closing);
 }
 
-function textOf({ content, structuredContent }: McpResult): string {
-  const text = content?.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
-  return text || JSON.stringify(structuredContent ?? '');
+function definitionOf({ name, inputSchema, annotations }: McpTool) {
+  return { name, parameters: inputSchema, prefetch: annotations?.readOnlyHint === true };
 }

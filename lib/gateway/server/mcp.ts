@@ -1,7 +1,7 @@
 /** The server side of MCP over a pair of streams: framing, handshake, dispatch and cancellation. */
 import type { Readable, Writable } from 'node:stream';
-import { MCP_HANDSHAKE, type McpResult, type McpTool } from '../../../mod.ts';
-import { isRecord, messageOf } from '../../rules/values.ts';
+import { MCP_HANDSHAKE, type McpResult, type McpTool, splitLines } from '../../../mod.ts';
+import { fieldsOf, isRecord, messageOf } from '../../rules/values.ts';
 
 const MAX_MESSAGE_LENGTH = 64e6;
 const PROTOCOL_VERSIONS = [MCP_HANDSHAKE.protocolVersion, '2025-03-26', '2024-11-05'];
@@ -44,7 +44,7 @@ export function serveMcp(host: ToolHost, input: Readable, output: Writable): Mcp
     inFlight.set(id, controller);
     let result: McpResult;
     try {
-      const answer = host.callTool({ name, args, meta: isRecord(meta) ? meta : {}, signal: controller.signal });
+      const answer = host.callTool({ name, args, meta: fieldsOf(meta), signal: controller.signal });
       // Waiting only when we must keeps the answers to pipelined requests in order.
       result = answer instanceof Promise ? await answer : answer;
     } catch (error) {
@@ -71,6 +71,7 @@ export function serveMcp(host: ToolHost, input: Readable, output: Writable): Mcp
   };
 
   const receive = (line: string) => {
+    if (!line.trim()) return;
     let message: unknown;
     try {
       message = JSON.parse(line);
@@ -79,15 +80,18 @@ export function serveMcp(host: ToolHost, input: Readable, output: Writable): Mcp
     }
     if (!isRecord(message)) return refuse(null, INVALID_REQUEST, 'a message must be a JSON object');
     const { id, method } = message;
-    const params = isRecord(message.params) ? message.params : {};
+    const params = fieldsOf(message.params);
     if (typeof method !== 'string') refuse(id ?? null, INVALID_REQUEST, 'a message must have a method');
     else if (id !== undefined) answer(id, method, params);
     else if (method === 'notifications/cancelled') inFlight.get(params.requestId)?.abort();
   };
 
-  readLines(input, receive, () =>
-    refuse(null, INVALID_REQUEST, `a message must be at most ${MAX_MESSAGE_LENGTH} characters`),
-  );
+  const tooLong = () => refuse(null, INVALID_REQUEST, `a message must be at most ${MAX_MESSAGE_LENGTH} characters`);
+  const feed = splitLines(receive, tooLong, MAX_MESSAGE_LENGTH);
+  input
+    .setEncoding('utf8')
+    .on('data', feed)
+    .on('end', () => feed('\n'));
   return {
     closed: new Promise((resolve) => {
       input.on('end', resolve).on('error', () => resolve());
@@ -105,24 +109,4 @@ function handshake(requested: unknown) {
     capabilities: { tools: { listChanged: true } },
     serverInfo: { name: 'dsh-slipstream-gateway', version: MCP_HANDSHAKE.clientInfo.version },
   };
-}
-
-/** Unlike `readline`, this never holds more than the limit: the rest of a longer line is dropped. */
-function readLines(input: Readable, onLine: (line: string) => void, onTooLong: () => void): void {
-  let line: string | undefined = '';
-  const endLine = () => {
-    if (line?.trim()) onLine(line);
-    line = '';
-  };
-  input.setEncoding('utf8').on('end', endLine);
-  input.on('data', (text: string) => {
-    for (const [index, piece] of text.split('\n').entries()) {
-      if (index) endLine();
-      if (line === undefined) continue;
-      line += piece;
-      if (line.length <= MAX_MESSAGE_LENGTH) continue;
-      line = undefined;
-      onTooLong();
-    }
-  });
 }

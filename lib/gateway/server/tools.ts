@@ -3,12 +3,16 @@ import type { McpResult, McpTool } from '../../../mod.ts';
 import { check, type Schema } from '../../rules/schema.ts';
 import { MAX_NAME_LENGTH, type ToolDefinition } from '../predictor/catalog.ts';
 import { DEFAULT_GUESSES, type Predictor } from '../predictor/predictor.ts';
-import type { LiveModel } from '../store/live-model.ts';
+import type { ActiveModel } from '../store/active-model.ts';
+import type { UpstreamPrefetch } from './upstream-prefetch.ts';
 
 export interface GatewayState {
   predictor: Predictor;
-  live: LiveModel;
-  notices: Set<string>;
+  active: ActiveModel;
+  prefetch: UpstreamPrefetch | undefined;
+  notices(): string[];
+  /** Called once a client's catalog has been accepted. */
+  onRegister(): void;
   /** Called before a prediction is made. */
   onPredict(sessionId: string, isNewTurn: boolean): void;
 }
@@ -21,6 +25,12 @@ export interface GatewayTool {
 
 const NAME: Schema = { type: 'string', minLength: 1, maxLength: MAX_NAME_LENGTH };
 const SESSION_ID: Schema = { type: 'string', minLength: 1, maxLength: 1024, description: 'Names one conversation.' };
+const USER_MESSAGE: Schema = { type: 'string', description: "The user's message, only when it is new." };
+const TOP_K: Schema = {
+  type: 'integer',
+  minimum: 0,
+  description: `The most predictions. Default: ${DEFAULT_GUESSES}.`,
+};
 const TOOL_LIST: Schema = {
   type: 'array',
   maxItems: 50_000,
@@ -44,23 +54,31 @@ interface Observation {
   is_error?: boolean;
 }
 
-export function gatewayTools({ predictor, live, notices, onPredict }: GatewayState): GatewayTool[] {
-  const modelInUse = () => ({ name: live.name, steps: live.model.steps });
+export function gatewayTools({
+  predictor,
+  active,
+  prefetch,
+  notices,
+  onRegister,
+  onPredict,
+}: GatewayState): GatewayTool[] {
+  const modelInUse = () => ({ name: active.live.name, steps: active.model.steps });
   return [
     tool({
       name: 'gw_register_tools',
       description: 'Replace the catalog of live tools. Only tools marked prefetch are ever predicted.',
       required: { tools: TOOL_LIST },
-      run: (args: { tools: ToolDefinition[] }) => predictor.catalog.replace(args.tools),
+      run(args: { tools: ToolDefinition[] }) {
+        const changes = predictor.catalog.replace(args.tools);
+        onRegister();
+        return changes;
+      },
     }),
     tool({
       name: 'gw_predict_next',
       description: 'Start a model step and predict its tool calls, best first. Call it once per step.',
       required: { session_id: SESSION_ID },
-      optional: {
-        user_msg: { type: 'string', description: "The user's message, only when it is new." },
-        top_k: { type: 'integer', minimum: 0, description: `The most predictions. Default: ${DEFAULT_GUESSES}.` },
-      },
+      optional: { user_msg: USER_MESSAGE, top_k: TOP_K },
       run(args: { session_id: string; user_msg?: string; top_k?: number }) {
         onPredict(args.session_id, Boolean(args.user_msg));
         return { predictions: predictor.predict(args.session_id, args.user_msg, args.top_k ?? DEFAULT_GUESSES) };
@@ -93,7 +111,8 @@ export function gatewayTools({ predictor, live, notices, onPredict }: GatewaySta
         ...predictor.scoreboard.report(),
         sessions: predictor.sessionCount,
         model: modelInUse(),
-        notices: [...notices],
+        notices: notices(),
+        upstream: prefetch?.score,
       }),
     }),
     tool({
@@ -106,14 +125,14 @@ export function gatewayTools({ predictor, live, notices, onPredict }: GatewaySta
       name: 'gw_tool_catalog',
       description: 'Compare the live tools with those that the model has learned.',
       readOnly: true,
-      run: () => predictor.catalog.driftFrom(live.model),
+      run: () => predictor.catalog.driftFrom(active.model),
     }),
     tool({
       name: 'gw_switch_model',
       description: 'Make a stored model the active one and use it now.',
       required: { name: NAME },
       run(args: { name: string }) {
-        live.switchTo(args.name);
+        active.switchTo(args.name);
         return { model: modelInUse() };
       },
     }),
@@ -121,11 +140,25 @@ export function gatewayTools({ predictor, live, notices, onPredict }: GatewaySta
       name: 'gw_apply_pending',
       description: 'Use the active model now, if another was promoted since this one was loaded.',
       run() {
-        live.applyPending();
+        active.applyPending();
         return { model: modelInUse() };
       },
     }),
   ];
+}
+
+/** How the plugin has the upstream's tools guessed. It is never listed, so that no model is offered it. */
+export function prefetchTool(prefetch: UpstreamPrefetch): GatewayTool {
+  return tool({
+    name: 'gw_prefetch',
+    description: "Start the likeliest of these upstream tools' calls, for calls that name this step in their _meta.",
+    required: { session_id: SESSION_ID, step: NAME, tools: { type: 'array', items: NAME }, top_k: TOP_K },
+    optional: { user_msg: USER_MESSAGE },
+    run(args: { session_id: string; step: string; tools: string[]; top_k: number; user_msg?: string }) {
+      prefetch.guessFor(args.session_id, args.step, new Set(args.tools), args.top_k, args.user_msg);
+      return {};
+    },
+  });
 }
 
 interface ToolSpec<Args> {

@@ -1,13 +1,20 @@
 /** The MCP server that the gateway proxies. Its troubles reach only the calls made to it. */
 import { setTimeout as delay } from 'node:timers/promises';
-import { type Bridge, type BridgeOptions, type McpResult, type McpTool, spawnBridge } from '../../../mod.ts';
+import {
+  type Bridge,
+  type BridgeError,
+  type BridgeOptions,
+  type McpResult,
+  type McpTool,
+  spawnBridge,
+} from '../../../mod.ts';
+import { keepRunning, type Restarter } from '../../rules/restart.ts';
 import { check, type Schema } from '../../rules/schema.ts';
 import { messageOf } from '../../rules/values.ts';
 
 export const UPSTREAM_VARIABLE = 'DSH_SLIPSTREAM_UPSTREAM';
 /** How long `tools/list` waits for a slow server. Its tools are announced as a list change once they come. */
 const LIST_PATIENCE_MS = 5000;
-const RESTART_AFTER_MS = 5000;
 
 const TIMEOUT: Schema = { type: 'number', minimum: 1, maximum: 2 ** 31 - 1 };
 const OPTIONS: Schema = {
@@ -43,19 +50,24 @@ export interface UpstreamEvents {
 }
 
 export class Upstream {
-  readonly #options: BridgeOptions;
   readonly #events: UpstreamEvents;
-  #bridge: Bridge | undefined;
-  #diedAt: number | undefined;
-  #isClosing = false;
+  readonly #server: Restarter<Bridge>;
+  #lastDeath: unknown;
   #tools: McpTool[] = [];
   #toolsWereListed = false;
   #refreshed: Promise<void> = Promise.resolve();
 
   constructor(options: BridgeOptions, events: UpstreamEvents) {
-    this.#options = options;
     this.#events = events;
-    this.#start();
+    const start = () => {
+      const bridge: Bridge = spawnBridge({ ...options, onToolsChanged: () => this.#refresh(bridge) });
+      this.#refresh(bridge);
+      return bridge;
+    };
+    this.#server = keepRunning(start, (reason) => {
+      this.#lastDeath = reason;
+      events.report(`upstream: ${messageOf(reason)}`);
+    });
   }
 
   /** The tools last heard of. Never rejects. */
@@ -65,46 +77,27 @@ export class Upstream {
     return this.#tools;
   }
 
-  /** A call is never repeated. One that finds the server dead for a while starts it again. */
+  /** A call is never repeated. While the server is down, it fails with the reason. */
   async callTool(name: string, args: object, signal: AbortSignal): Promise<McpResult> {
-    if (this.#diedAt !== undefined && Date.now() - this.#diedAt >= RESTART_AFTER_MS) this.#start();
-    if (!this.#bridge) throw new Error(`the upstream server ${this.#options.command} could not start`);
-    return this.#bridge.callTool(name, args, signal);
+    const bridge = this.#server.current();
+    if (!bridge) throw this.#lastDeath;
+    return bridge.callTool(name, args, signal);
   }
 
-  async close(): Promise<void> {
-    this.#isClosing = true;
-    await this.#bridge?.close();
-  }
-
-  #start(): void {
-    const died = (reason: unknown) => {
-      this.#diedAt = Date.now();
-      this.#report(reason);
-    };
-    this.#diedAt = undefined;
-    try {
-      this.#bridge = spawnBridge({ ...this.#options, onToolsChanged: () => this.#refresh() });
-      this.#bridge.closed.then(died);
-      this.#refresh();
-    } catch (error) {
-      died(error);
-    }
+  close(): Promise<void> {
+    return this.#server.stop();
   }
 
   /** Refreshes are chained so that an older list never replaces a newer one. */
-  #refresh(): void {
+  #refresh(bridge: Bridge): void {
     this.#refreshed = this.#refreshed
       .then(async () => {
-        const tools = (await this.#bridge?.listTools()) ?? [];
-        this.#tools = tools.filter((tool) => typeof tool?.name === 'string');
+        this.#tools = (await bridge.listTools()).filter((tool) => typeof tool?.name === 'string');
         this.#events.listed(this.#tools);
         if (this.#toolsWereListed) this.#events.toolsChanged();
       })
-      .catch((error) => this.#report(error));
-  }
-
-  #report(problem: unknown): void {
-    if (!this.#isClosing) this.#events.report(`upstream: ${messageOf(problem)}`);
+      .catch((error: BridgeError) => {
+        if (error.code !== 'CLOSED') this.#events.report(`upstream: ${messageOf(error)}`);
+      });
   }
 }

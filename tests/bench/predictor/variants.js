@@ -1,0 +1,78 @@
+// Builds the predictor with a part left out or a constant changed. The source is patched as it is bundled,
+// so the product carries no switches for the benchmark's sake.
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+const FOLDER = fileURLToPath(new URL('../../../lib/gateway/predictor/', import.meta.url));
+
+/** A patch is a pattern and its replacement. These make one for a feature, a function and a constant. */
+const features = (...names) => names.map((name) => [new RegExp(`example\\.(own|shared)\\('${name}'`, 'g'), 'void (0']);
+const returning = (name, value = '') => [new RegExp(`function ${name}\\([^]*?\\{\\n`, 'g'), `$& return ${value};`];
+export const scaled = (name, factor) => [new RegExp(`const ${name} = `, 'g'), `$&${factor} * `];
+
+/** Each group of features, as the patches that leave it out. */
+export const PARTS = {
+  'tool: last events': features('last event', 'last two events', 'last event, if called'),
+  'tool: its own earlier calls': features('calls', 'last outcome'),
+  'tool: other earlier calls': features('earlier'),
+  'tool: named by the user': features('named'),
+  "tool: shapes in the user's message": features('shape'),
+  "tool: words in the user's message": features('word'),
+  'tool: good arguments at hand': [[/probabilityOf\(model, readiness\)/g, 'inContext']],
+  'value: name of its field': [returning('nameFitOf', 0)],
+  'value: source': features('source'),
+  'value: neighbouring words': features('neighbour'),
+  'value: age': [[/example\.shared\('age', bucket/g, 'void (bucket']],
+  'value: said by the user': features('said'),
+  'value: used for another parameter': features('used for'),
+  'value: user named a field beside it': [returning('addMentions')],
+  'value: place in a list': [returning('addListPosition')],
+  'value: choice as last time or just seen': features('as last time', 'just seen'),
+  'call: judged as a whole': [
+    [/probability: probabilityOf\(model, example\) \}\);/g, 'probability: 1 / (1 + Math.exp(-example.prior)) });'],
+  ],
+  'call: pairs of values': [returning('addPairing')],
+  'call: kept from the last call': features('kept from last call'),
+  'call: copied from one object': [returning('recordCopies', '[]')],
+  'call: one value twice': [scaled('REPEAT_PENALTY', 20)],
+  'text: rewritten tokens': [returning('variantsOf', '[]')],
+  'text: quoted phrases': [[/line\.matchAll\(QUOTED\)/g, '[]']],
+  'text: prose inside JSON': [[/found\.prose\.slice\(0, MAX_PER_SOURCE\)/g, '[]']],
+  'text: earlier arguments': [returning('sightingsInArguments', '[]')],
+  'learning: doubt about new weights': [scaled('DOUBT', 0)],
+};
+
+/** The constants that `tune` tries at half and at double their value. */
+export const CONSTANTS = ['PRIOR_PRECISION', 'MAX_EVIDENCE', 'DOUBT', 'LEAST_FIT', 'USUAL_BAR', 'UNFORESEEN'];
+
+/** Resolves to a function that makes a cold predictor. Rejects if a patch no longer fits the source. */
+export async function buildVariant(patches) {
+  const unused = new Set(patches);
+  const patch = ({ path }) => {
+    let contents = readFileSync(path, 'utf8');
+    for (const entry of patches) {
+      const patched = contents.replace(...entry);
+      if (patched !== contents) unused.delete(entry);
+      contents = patched;
+    }
+    return { contents, loader: 'ts' };
+  };
+  const { outputFiles } = await build({
+    stdin: { contents: "export * from './predictor.ts'; export * from './model.ts';", resolveDir: FOLDER },
+    bundle: true,
+    write: false,
+    format: 'esm',
+    platform: 'node',
+    logLevel: 'error',
+    plugins: [{ name: 'patch', setup: (bundler) => bundler.onLoad({ filter: /\.ts$/ }, patch) }],
+  });
+  if (unused.size) throw new Error(`The predictor's source has nothing that matches ${[...unused][0][0]}`);
+  const url = `data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString('base64')}`;
+  const { Predictor, emptyModel } = await import(url);
+  return (tools, salt) => {
+    const predictor = new Predictor({ model: emptyModel(salt) });
+    predictor.catalog.replace(tools);
+    return predictor;
+  };
+}
