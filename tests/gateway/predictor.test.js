@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { buildVariant, CONSTANTS, PARTS, scaled } from '../bench/predictor/variants.js';
 import { source } from '../support/source.js';
+import { HABITS } from './habits.js';
 import { call, LIBRARY_TOOLS, librarySession, librarySessions, step, user } from './library.js';
 import { seededRandom } from './support.js';
 
@@ -37,26 +39,6 @@ function trained(tools = LIBRARY_TOOLS, options = {}, model = undefined) {
   return predictor;
 }
 
-/** Teaches a habit on 25 sessions, then checks that the best guess for a new session's last call is that call. */
-function assertLearns(tools, sessionOf) {
-  const predictor = predictorFor(
-    tools.map(([name, properties, required = Object.keys(properties)]) => ({
-      name,
-      parameters: { properties, required },
-      prefetch: true,
-    })),
-  );
-  const random = seededRandom(5);
-  const number = () => 1000 + Math.floor(random() * 9000);
-  for (let index = 0; index < 25; index++) run(predictor, [...sessionOf(number), step()]);
-  const events = sessionOf(number);
-  const { name, args } = events.at(-1).calls[0];
-  assert.deepEqual(run(predictor, events).at(-1)[0], { tool: name, arguments: args });
-}
-
-const string = { type: 'string' };
-const integer = { type: 'integer' };
-
 test('a new model guesses nothing', () => {
   assert.deepEqual(run(predictorFor(LIBRARY_TOOLS), librarySession(1).events.slice(0, 2)), [[]]);
 });
@@ -72,85 +54,34 @@ test('predicts exact arguments from the message, a plain result and a JSON list,
   ]);
 });
 
-test('takes a URL from markdown', () => {
-  assertLearns(
-    [
-      ['search', { query: string }],
-      ['fetch', { url: string }],
-    ],
-    (number) => {
-      const urls = [1, 2, 3].map(() => `https://example.org/p/${number()}?v=${number()}`);
-      const result = urls.map((url) => `- [A page](${url}): about things.`).join('\n');
-      return [
-        user('Look it up'),
-        step(call('search', { query: `q${number()}` }, result)),
-        step(call('fetch', { url: urls[0] })),
-      ];
-    },
-  );
-});
-
-test('takes the arguments from the parts of a link', () => {
-  assertLearns([['get_issue', { owner: string, repo: string, issue: integer }]], (number) => {
-    const args = { owner: `team${number()}`, repo: `app${number()}`, issue: number() };
-    return [
-      user(`See https://example.org/${args.owner}/${args.repo}/issues/${args.issue}`),
-      step(call('get_issue', args)),
-    ];
+for (const [habit, { tools, sessionOf }] of Object.entries(HABITS)) {
+  test(`after 25 sessions it ${habit}`, () => {
+    const predictor = predictorFor(tools);
+    const random = seededRandom(5);
+    const number = () => 1000 + Math.floor(random() * 9000);
+    for (let index = 0; index < 25; index++) run(predictor, [...sessionOf(number), step()]);
+    const events = sessionOf(number);
+    const { name, args } = events.at(-1).calls[0];
+    assert.deepEqual(run(predictor, events).at(-1)[0], { tool: name, arguments: args });
   });
-});
+}
 
-test('picks the item that the user named, wherever it is in the list', () => {
-  const names = ['Walnut Desk', 'Floor Lamp', 'Wool Rug', 'Oak Shelf', '红色沙发'];
-  assertLearns(
-    [
-      ['list', {}],
-      ['open', { sku: string }],
-    ],
-    (number) => {
-      const items = names.map((title) => ({ title, sku: `S${number()}` }));
-      const wanted = items[number() % items.length];
-      return [
-        user(`How big is the ${wanted.title.toLowerCase()}?`),
-        step(call('list', {}, items)),
-        step(call('open', { sku: wanted.sku })),
-      ];
-    },
-  );
-});
-
-test('finds a value in Chinese text, which has no spaces', () => {
-  assertLearns([['track', { parcel: string }]], (number) => {
-    const parcel = `SF${number()}${number()}`;
-    return [user(`请帮我查一下快递${parcel}到哪里了`), step(call('track', { parcel }))];
-  });
-});
-
-test('keeps the fields of one object together', () => {
-  assertLearns(
-    [
-      ['pods', {}],
-      ['logs', { namespace: string, pod: string }],
-    ],
-    (number) => {
-      const pods = [1, 2, 3].map(() => ({ namespace: `ns-${number()}`, pod: `web-${number()}` }));
-      return [user('Check them'), step(call('pods', {}, pods)), ...pods.map((pod) => step(call('logs', pod)))];
-    },
-  );
-});
-
-test('learns enums, booleans, one-item lists and which optional arguments are left out', () => {
-  const properties = {
-    ids: { type: 'array', items: string },
-    format: { type: 'string', enum: ['short', 'full'] },
-    raw: { type: 'boolean' },
-    page: integer,
-    language: string,
+test('with no user text, a call with ids that are all new drops the values of the subject before', () => {
+  const predictor = predictorFor(LIBRARY_TOOLS);
+  const watch = (events) => {
+    for (const { calls = [] } of events) for (const made of calls) predictor.observeWithoutUser('s', made);
   };
-  assertLearns([['show', properties, ['ids']]], (number) => {
-    const id = `T-${number()}`;
-    return [user(`Show ${id}`), step(call('show', { ids: [id], format: 'full', raw: false }))];
-  });
+  const [earlier, { events, loans }] = [librarySession(98), librarySession(99)];
+  for (const session of librarySessions(15)) watch(session.events);
+  watch(earlier.events.slice(0, 3));
+  watch(events.slice(0, 3));
+  const likely = predictor.likelyCalls('s');
+  assert.deepEqual(likely[0].arguments, { number: loans[0] });
+  assert.ok(!likely.some((guess) => earlier.loans.includes(guess.arguments.number)));
+});
+
+test('each patch of the ablation benchmark still fits the source', async () => {
+  await buildVariant([...Object.values(PARTS).flat(), ...CONSTANTS.map((name) => scaled(name, 2))]);
 });
 
 test('learns the arguments of a tool that declares none', () => {

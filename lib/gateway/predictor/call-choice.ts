@@ -37,11 +37,6 @@ export function describeCall(
     for (const second of filled.slice(index + 1))
       addPairing(example, mix(first.id, second.id), first.value, second.value);
   }
-  if (filled.length > 1) {
-    const lastTexts = [...(session.calls.at(-1)?.texts.values() ?? [])];
-    const kept = filled.filter(({ value }) => lastTexts.includes(value.text)).length;
-    example.own('kept from last call', mix(session.events[0], kept));
-  }
   return example;
 }
 

@@ -20,7 +20,6 @@ export interface Parameter {
   name: string;
   /** A hash of the tool's name and this one. */
   id: number;
-  toolId: number;
   /** A hash of this name alone, which tools have in common. */
   nameId: number;
   words: number[];
@@ -34,7 +33,6 @@ export interface Parameter {
 export interface Tool {
   name: string;
   id: number;
-  words: number[];
   parameters: Parameter[];
 }
 
@@ -133,7 +131,6 @@ function toolOf({ name, parameters }: ToolDefinition): Tool {
   return {
     name,
     id,
-    words: nameWords(name),
     parameters: properties
       .map(([key, schema]) => parameterOf(id, key, isRecord(schema) ? schema : {}, required.includes(key)))
       .sort((a, b) => Number(b.isRequired) - Number(a.isRequired))
@@ -149,7 +146,6 @@ function parameterOf(toolId: number, name: string, schema: Record<string, unknow
   return {
     name,
     id: mix(toolId, nameId),
-    toolId,
     nameId,
     words: nameWords(name),
     isRequired,

@@ -58,7 +58,7 @@ export function learnStep(
     const own = calls.filter(({ tool }) => tool.id === id);
     for (const parameter of parameters) learnValues(model, session, parameter, own);
   }
-  countTransitions(model, session.events[0], called.keys());
+  countTransitions(model, session.lastEvent, called.keys());
   model.steps++;
   for (const { tool } of calls) noteToolCall(model, tool.name, catalog.schemaOf(tool.name));
 }
@@ -67,7 +67,7 @@ function shortlist(model: Model, catalog: Catalog, session: Session): Pick<ToolF
   const known: Pick<ToolForecast, 'tool' | 'baseline'>[] = [];
   for (const [name, { calls }] of model.tools) {
     const tool = catalog.get(name);
-    if (tool) known.push({ tool, baseline: markovProbability(model, session.events[0], tool.id, calls) });
+    if (tool) known.push({ tool, baseline: markovProbability(model, session.lastEvent, tool.id, calls) });
   }
   return known.sort((a, b) => b.baseline - a.baseline).slice(0, MAX_TOOLS);
 }

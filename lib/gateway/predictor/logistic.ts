@@ -8,8 +8,6 @@ import { cellOf, type Model } from './model.ts';
 const PRIOR_PRECISION = 6;
 /** Keeps every weight able to follow a change of habits. */
 const MAX_EVIDENCE = 200;
-/** How far doubt about the weights pulls a probability toward one half. */
-const DOUBT = 0.15;
 
 const nameHashes = new Map<string, number>();
 
@@ -49,14 +47,18 @@ export class Example {
   }
 }
 
-export function probabilityOf(model: Model, example: Example): number {
-  return beliefAbout(model, example).probability;
+export function probabilityOf(model: Model, { keys, strengths, prior }: Example): number {
+  let sum = prior;
+  for (let index = 0; index < keys.length; index++) {
+    sum += (model.weights[cellOf(model, keys[index] as number)] as number) * (strengths[index] as number);
+  }
+  return 1 / (1 + Math.exp(-sum));
 }
 
 export function learn(model: Model, example: Example, outcome: boolean): void {
-  const { probability, damping } = beliefAbout(model, example);
-  const gradient = (Number(outcome) - probability) * damping;
-  const curvature = probability * (1 - probability) * damping ** 2;
+  const probability = probabilityOf(model, example);
+  const gradient = Number(outcome) - probability;
+  const curvature = probability * (1 - probability);
   example.keys.forEach((key, index) => {
     const cell = cellOf(model, key);
     const strength = example.strengths[index] as number;
@@ -73,19 +75,6 @@ export function logOdds(probability: number): number {
 /** 0, 1, 2, then 3 for 3 to 4, 4 for 5 to 8, and 5 for more. */
 export function bucket(count: number): number {
   return count < 3 ? count : Math.min(5, 1 + Math.ceil(Math.log2(count)));
-}
-
-function beliefAbout(model: Model, { keys, strengths, prior }: Example) {
-  let mean = prior;
-  let variance = 0;
-  for (let index = 0; index < keys.length; index++) {
-    const cell = cellOf(model, keys[index] as number);
-    const strength = strengths[index] as number;
-    mean += (model.weights[cell] as number) * strength;
-    variance += varianceOf(model, cell) * strength * strength;
-  }
-  const damping = 1 / Math.sqrt(1 + DOUBT * variance);
-  return { probability: 1 / (1 + Math.exp(-mean * damping)), damping };
 }
 
 function varianceOf(model: Model, cell: number): number {

@@ -13,7 +13,6 @@ const MAX_MESSAGE_WORDS = 300;
 /** When something was seen. One object stands for one message or one call. */
 export interface Moment {
   step: number;
-  turn: number;
   origin: 'user' | 'result' | 'arguments';
 }
 
@@ -63,8 +62,8 @@ export class Session {
   /** Each supplier's values, least recently seen first. */
   readonly #supplies = new Map<number, Set<string>>();
   readonly calls: PastCall[] = [];
-  /** The last two events, newest first: a user message, or a tool with how it ended. */
-  events: [number, number] = [0, 0];
+  /** A hash that stands for a user message, or for a tool and how its call ended. */
+  lastEvent = 0;
   /** The turn in which the user last wrote each word. */
   readonly userWords = new Map<number, number>();
   /** The user's last message: its words, the shapes of the values new in it, and the step that it came before. */
@@ -78,7 +77,7 @@ export class Session {
     this.message = { words, shapes: [...new Set(fresh.map(({ shape }) => shape))], step: this.step };
     for (const word of words) setNewest(this.userWords, word, this.turn, MAX_WORDS);
     this.#remember(sightings, 'user', USER);
-    this.#note(USER);
+    this.lastEvent = USER;
   }
 
   endStep(observed: ObservedCall[]): void {
@@ -92,7 +91,7 @@ export class Session {
       if (this.calls.push({ ...call, step: this.step, turn: this.turn }) > MAX_CALLS) this.calls.shift();
     }
     const last = observed.at(-1)?.call;
-    if (last) this.#note(mix(last.tool.id, last.isError ? 2 : Number(last.isEmpty)));
+    if (last) this.lastEvent = mix(last.tool.id, last.isError ? 2 : Number(last.isEmpty));
     this.step++;
   }
 
@@ -101,12 +100,8 @@ export class Session {
     return shareOf(words, (word) => this.userWords.get(word) === this.turn);
   }
 
-  #note(event: number): void {
-    this.events = [event, this.events[0]];
-  }
-
   #remember(sightings: Sighting[], origin: Moment['origin'], shownBy: number): void {
-    const moment = { step: this.step, turn: this.turn, origin };
+    const moment = { step: this.step, origin };
     for (const sighting of sightings) {
       const { text, source } = sighting;
       const known = this.values.get(text);

@@ -6,8 +6,6 @@ import { nameWords, shapeOf, wordsOf } from './words.ts';
 export const MAX_VALUE_LENGTH = 400;
 const MAX_JSON_LENGTH = 1_000_000;
 const MAX_TEXT_LENGTH = 16_000;
-const MIN_PROSE_LENGTH = 32;
-const MAX_PROSE_LENGTH = 1000;
 const MAX_SIGHTINGS = 400;
 const MAX_PER_SOURCE = 64;
 const MAX_NODES = 4000;
@@ -20,7 +18,6 @@ const MAX_FIELDS = 40;
 /** A URL, or a run of letters and digits with the punctuation that ids, paths and addresses have inside. */
 const TOKEN =
   /https?:\/\/[^\s<>"'`)\]，。]*[\w/=]|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]+|(?:[#@]|[~.]{0,2}\/|\.)?[\w\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\p{sc=Hangul}\p{sc=Arabic}]+(?:[-./@+\\]{1,2}[\w\p{sc=Latin}]+)*/gu;
-const QUOTED = /["`“「]([^"`“”「」\n]{2,200})["`”」]/g;
 const FIELD_NAME = /^[A-Za-z_$@][A-Za-z_ -]{0,40}\d?$/;
 
 /** A nearby field, by which the user may refer to a value: a product's name beside its id. */
@@ -72,10 +69,6 @@ export function sightingsInResult(toolId: number, result: string): Sighting[] {
   const text = result.trim();
   if (json) {
     collectJson(found, json, { source: toolId }, 0);
-    // Fields come first: the words inside long strings get only the room that is left.
-    for (const { text, source } of found.prose.slice(0, MAX_PER_SOURCE)) {
-      collectText(found, text.slice(0, MAX_PROSE_LENGTH), source, false);
-    }
   } else {
     found.add(text, { source: toolId });
     if (/[\s:="]/.test(text)) collectText(found, text.slice(0, MAX_TEXT_LENGTH), toolId, false);
@@ -104,8 +97,6 @@ export function textOf(value: unknown): string {
 class Collector {
   readonly sightings: Sighting[] = [];
   readonly #textsBySource = new Map<number, Set<string>>();
-  /** Strings inside JSON that are long enough to have values inside them. */
-  readonly prose: { text: string; source: number }[] = [];
   /** Values and objects visited, whether kept or not. */
   nodes = 0;
 
@@ -152,9 +143,6 @@ function collectJson(found: Collector, value: unknown, place: Place, depth: numb
     collectObject(found, value, place, depth);
   } else if (typeof value === 'number' || typeof value === 'string') {
     found.add(value, place);
-    if (typeof value === 'string' && value.length >= MIN_PROSE_LENGTH && /\s/.test(value)) {
-      found.prose.push({ text: value, source: place.source });
-    }
   }
 }
 
@@ -215,7 +203,6 @@ function collectText(found: Collector, text: string, origin: number, isFromUser:
         found.add(variant, { ...place, source: mix(place.source, hashText(form)) });
       }
     }
-    for (const [, quoted] of line.matchAll(QUOTED)) found.add(quoted, { source: mix(origin, KEY), labels });
     if (!isFromUser && tokens.length > 1) found.add(line.trim(), { source: mix(origin, ANY), labels });
   }
 }

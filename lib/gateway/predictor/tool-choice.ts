@@ -5,8 +5,6 @@ import { mix } from './hash.ts';
 import { bucket, Example, logOdds } from './logistic.ts';
 import type { Session } from './session.ts';
 
-const RECENT_CALLS = 30;
-
 /** `baseline` is the Markov probability. */
 export function describeContext(session: Session, tool: Tool, baseline: number): Example {
   const example = new Example('context', tool.id);
@@ -37,20 +35,15 @@ export function describeReadiness(session: Session, tool: Tool, inContext: numbe
 }
 
 function addContext(example: Example, session: Session, tool: Tool): void {
-  const { events, message, calls } = session;
-  const own = calls.filter((call) => call.tool.id === tool.id);
-  const last = own.at(-1);
-  const isAnswering = message.step === session.step;
+  const { message, calls } = session;
+  const ownCalls = calls.filter((call) => call.tool.id === tool.id);
+  const last = ownCalls.at(-1);
+  const followsUserMessage = message.step === session.step;
   example.shared('bias');
-  example.own('last event', events[0]);
-  example.own('last two events', mix(events[0], events[1]));
-  example.own('last event, if called', mix(events[0], Number(own.length > 0)));
-  example.shared('calls', mix(bucket(own.length), Number(isAnswering)));
+  example.shared('calls', mix(bucket(ownCalls.length), Number(followsUserMessage)));
   if (last)
     example.shared('last outcome', mix(Number(last.isError || last.isEmpty), Number(last.turn === session.turn)));
-  for (const id of new Set(calls.slice(-RECENT_CALLS).map((call) => call.tool.id))) example.own('earlier', id, 0.7);
-  example.shared('named', isAnswering, session.shareInLastMessage(tool.words));
-  if (isAnswering) for (const shape of message.shapes) example.own('shape', shape, 0.7);
-  const strength = (isAnswering ? 2 : 1) / Math.sqrt(message.words.length);
+  if (followsUserMessage) for (const shape of message.shapes) example.own('shape', shape, 0.7);
+  const strength = (followsUserMessage ? 2 : 1) / Math.sqrt(message.words.length);
   for (const word of message.words) example.own('word', word, strength);
 }

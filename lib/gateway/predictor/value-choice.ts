@@ -31,7 +31,7 @@ export function optionsFor(model: Model, session: Session, parameter: Parameter,
   const choices = parameter.isRequired ? parameter.choices : [undefined, ...parameter.choices];
   const options = choices.map((choice) => {
     const text = choice === undefined ? undefined : textOf(choice);
-    return option(text, choice, describeChoice(session, parameter, choice, text));
+    return option(text, choice, describeChoice(parameter, choice));
   });
   const offered = new Set(options.map(({ text }) => text));
   const candidates = candidatesFor(model, session, parameter, include);
@@ -52,14 +52,10 @@ export function learnValues(model: Model, session: Session, parameter: Parameter
   for (const text of given) if (text !== undefined) countValue(model, session, parameter, text);
 }
 
-/** Leaving the parameter out, or a value that its schema offers, which is known only by its position there. */
-function describeChoice(session: Session, parameter: Parameter, choice: unknown, text: string | undefined): Example {
+/** Leaving the parameter out, or a value that its schema offers. The model knows it by its position, and so stores no value. */
+function describeChoice(parameter: Parameter, choice: unknown): Example {
   const example = new Example('choice', parameter.id);
-  const lastCall = session.calls.findLast((call) => call.tool.id === parameter.toolId);
   example.own('position', parameter.choices.indexOf(choice), 4);
-  example.shared('as last time', lastCall ? Number(lastCall.texts.get(parameter.id) === text) : -1, 2);
-  if (text !== undefined)
-    example.shared('just seen', session.values.get(text)?.places[0].moment.turn === session.turn, 2);
   return example;
 }
 
@@ -69,7 +65,6 @@ function describeValue(session: Session, parameter: Parameter, candidate: Candid
   const isUsed = value.uses?.has(parameter.id) ?? false;
   const shapeFit = Math.log(candidate.shapeFit + 0.02);
   const sourceFit = Math.log(candidate.sourceFit + 0.05);
-  const said = value.places.find(({ moment }) => moment.origin === 'user');
   example.prior = 0.5 + 0.7 * shapeFit + 0.5 * sourceFit + nameFit - Number(isUsed);
   example.shared('bias');
   example.shared('shape fit', 0, shapeFit / 2);
@@ -77,13 +72,10 @@ function describeValue(session: Session, parameter: Parameter, candidate: Candid
   example.shared('name fit', 0, nameFit);
   example.shared('used', isUsed, 2);
   example.shared('age', bucket(session.step - value.places[0].moment.step));
-  example.shared('said', mix(said ? Math.min(2, session.turn - said.moment.turn) : -1, Number(isUsed)));
-  for (const other of value.uses?.keys() ?? []) if (other !== parameter.id) example.own('used for', other);
 
   // A value seen in many places is still one piece of evidence.
   const strength = 1 / Math.sqrt(value.places.length);
-  for (const { source, neighbours } of value.places) {
-    example.own('source', source, strength);
+  for (const { neighbours } of value.places) {
     for (const [side, token] of neighbours?.entries() ?? []) example.own('neighbour', mix(side, token), strength);
   }
   const places = value.places.filter(({ moment }) => moment.origin !== 'arguments');
@@ -94,20 +86,20 @@ function describeValue(session: Session, parameter: Parameter, candidate: Candid
 
 /** Whether the user named a field beside the value. */
 function addMentions(example: Example, session: Session, places: Seen[], isUsed: boolean, strength: number): void {
-  let ever = 0;
-  let now = 0;
+  let everSaid = 0;
+  let justSaid = 0;
   for (const { labels } of places) {
     for (const { field, words } of labels) {
       const share = shareOf(words, (word) => session.userWords.has(word));
       if (share < 0.5) continue;
-      ever = Math.max(ever, share);
-      now = Math.max(now, session.shareInLastMessage(words));
+      everSaid = Math.max(everSaid, share);
+      justSaid = Math.max(justSaid, session.shareInLastMessage(words));
       example.own('mentioned field', field, share * strength);
     }
   }
-  example.prior += ever;
-  example.shared('mentioned', isUsed, 2 * ever ** 2);
-  example.shared('just mentioned', isUsed, now ** 2);
+  example.prior += everSaid;
+  example.shared('mentioned', isUsed, 2 * everSaid ** 2);
+  example.shared('just mentioned', isUsed, justSaid ** 2);
 }
 
 /** How many unused values stand before this one in a list, and whether it is next after a used one. */

@@ -16,7 +16,7 @@ export interface StoredModel {
   checksum: string;
 }
 
-/** Features are stored as hashes, so a change to any feature's meaning needs a new version. */
+/** Features are stored as hashes, so a change to any feature's meaning needs a new version. Deleting one does not. */
 export const MODEL_FORMAT: Format<StoredModel> = {
   version: 1,
   isValid: (data): data is StoredModel => isRecord(data) && data.checksum === checksumOf(data),

@@ -13,38 +13,27 @@ export const scaled = (name, factor) => [new RegExp(`const ${name} = `, 'g'), `$
 
 /** Each group of features, as the patches that leave it out. */
 export const PARTS = {
-  'tool: last events': features('last event', 'last two events', 'last event, if called'),
   'tool: its own earlier calls': features('calls', 'last outcome'),
-  'tool: other earlier calls': features('earlier'),
-  'tool: named by the user': features('named'),
   "tool: shapes in the user's message": features('shape'),
   "tool: words in the user's message": features('word'),
   'tool: good arguments at hand': [[/probabilityOf\(model, readiness\)/g, 'inContext']],
   'value: name of its field': [returning('nameFitOf', 0)],
-  'value: source': features('source'),
   'value: neighbouring words': features('neighbour'),
   'value: age': [[/example\.shared\('age', bucket/g, 'void (bucket']],
-  'value: said by the user': features('said'),
-  'value: used for another parameter': features('used for'),
   'value: user named a field beside it': [returning('addMentions')],
   'value: place in a list': [returning('addListPosition')],
-  'value: choice as last time or just seen': features('as last time', 'just seen'),
   'call: judged as a whole': [
     [/probability: probabilityOf\(model, example\) \}\);/g, 'probability: 1 / (1 + Math.exp(-example.prior)) });'],
   ],
   'call: pairs of values': [returning('addPairing')],
-  'call: kept from the last call': features('kept from last call'),
   'call: copied from one object': [returning('recordCopies', '[]')],
   'call: one value twice': [scaled('REPEAT_PENALTY', 20)],
   'text: rewritten tokens': [returning('variantsOf', '[]')],
-  'text: quoted phrases': [[/line\.matchAll\(QUOTED\)/g, '[]']],
-  'text: prose inside JSON': [[/found\.prose\.slice\(0, MAX_PER_SOURCE\)/g, '[]']],
   'text: earlier arguments': [returning('sightingsInArguments', '[]')],
-  'learning: doubt about new weights': [scaled('DOUBT', 0)],
 };
 
 /** The constants that `tune` tries at half and at double their value. */
-export const CONSTANTS = ['PRIOR_PRECISION', 'MAX_EVIDENCE', 'DOUBT', 'LEAST_FIT', 'USUAL_BAR', 'UNFORESEEN'];
+export const CONSTANTS = ['PRIOR_PRECISION', 'MAX_EVIDENCE', 'LEAST_FIT', 'USUAL_BAR', 'UNFORESEEN'];
 
 /** Resolves to a function that makes a cold predictor. Rejects if a patch no longer fits the source. */
 export async function buildVariant(patches) {
