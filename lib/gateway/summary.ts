@@ -1,4 +1,5 @@
 /** What `status` says about learning. It only reads: a damaged file is named, and left for the gateway to set aside. */
+import { counted, sayIn } from '../rules/language.ts';
 import { type Format, readText } from '../state/files.ts';
 import { MODEL_FORMAT } from './store/model-format.ts';
 import { DEFAULT_MODEL, modelPath, SELECTION_FORMAT, selectionPath, storedModelNames } from './store/models.ts';
@@ -16,39 +17,46 @@ export interface LearningSummary {
   problems: string[];
 }
 
-export function learningSummary(): LearningSummary {
-  const problems: string[] = [];
-  const name = peek(selectionPath(), SELECTION_FORMAT, problems)?.name ?? DEFAULT_MODEL;
-  const { steps = 0, tools = [] } = peek(modelPath(name), MODEL_FORMAT, problems) ?? {};
+export function learningSummary(say = sayIn('en')): LearningSummary {
+  const unusable: string[] = [];
+  const name = peek(selectionPath(), SELECTION_FORMAT, unusable)?.name ?? DEFAULT_MODEL;
+  const { steps = 0, tools = [] } = peek(modelPath(name), MODEL_FORMAT, unusable) ?? {};
   const sessions = findSessionLogs().length;
   return {
     model: { name, steps, calls: tools.reduce((sum, tool) => sum + tool.calls, 0) },
     models: storedModelNames(),
     tools: tools.sort((a, b) => b.calls - a.calls).map((tool) => tool.name),
     history: { sessions, needed: MIN_SESSIONS, enough: sessions >= MIN_SESSIONS },
-    problems,
+    problems: unusable.map((path) =>
+      say(`${path} is unreadable, damaged or in another format`, `${path} 无法读取、已损坏或格式不符`),
+    ),
   };
 }
 
-export function describeLearning({ model, models, tools, history, problems }: LearningSummary): string[] {
-  const learned = `learned from ${counted(model.steps, 'step')} with ${counted(model.calls, 'call')} of ${counted(tools.length, 'tool')}`;
-  const others = models.filter((name) => name !== model.name);
+export function describeLearning(
+  { model, models, tools, history, problems }: LearningSummary,
+  say = sayIn('en'),
+): string[] {
+  const { sessions, needed } = history;
+  const learned = model.steps
+    ? say(
+        `learned from ${counted(model.steps, 'step')} with ${counted(model.calls, 'call')} of ${counted(tools.length, 'tool')}`,
+        `已学习 ${model.steps} 步，含 ${tools.length} 个工具的 ${model.calls} 次调用`,
+      )
+    : say('nothing learned yet', '尚未学习');
+  const others = models.filter((name) => name !== model.name).join(', ');
   const advice = history.enough
-    ? `enough for train if ${history.needed} of them have tool calls`
-    : `training needs ${history.needed}`;
+    ? say(`enough for train if ${needed} of them have tool calls`, `其中有 ${needed} 个含工具调用即可运行 train`)
+    : say(`training needs ${needed}`, `训练需要 ${needed} 个`);
   return [
-    `Model: ${model.name}, ${model.steps ? learned : 'nothing learned yet'}`,
-    ...(others.length ? [`Other stored models: ${others.join(', ')}`] : []),
-    `History: ${counted(history.sessions, 'session log')}, ${advice}`,
+    say(`Model: ${model.name}, ${learned}`, `模型：${model.name}，${learned}`),
+    ...(others ? [say(`Other stored models: ${others}`, `其他已存模型：${others}`)] : []),
+    say(`History: ${counted(sessions, 'session log')}, ${advice}`, `历史：${sessions} 个会话日志，${advice}`),
     ...problems,
   ];
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-function peek<Data>(path: string, format: Format<Data>, problems: string[]): Data | undefined {
+function peek<Data>(path: string, format: Format<Data>, unusable: string[]): Data | undefined {
   try {
     const text = readText(path);
     if (text === undefined) return undefined;
@@ -57,6 +65,6 @@ function peek<Data>(path: string, format: Format<Data>, problems: string[]): Dat
   } catch {
     // Reported below, like any other file that cannot be used.
   }
-  problems.push(`${path} is unreadable, damaged or in another format`);
+  unusable.push(path);
   return undefined;
 }

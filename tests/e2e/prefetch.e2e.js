@@ -1,12 +1,11 @@
+// The interceptor in a real dsh, with a stand-in sidecar that predicts whatever the test says.
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { runCli, sidecarPid } from '../bed/cli.js';
 import { NODE } from '../bed/install.js';
-import { call, everything, get, LAB_READS, lab, put, start, subagent, toolNames, withPlugin } from '../bed/testing.js';
+import { call, get, LAB_READS, lab, put, start, subagent, toolNames, withPlugin } from '../bed/testing.js';
 import { scratch } from '../support/scratch.js';
 import { isAlive, until } from '../support/waiting.js';
 
@@ -23,23 +22,37 @@ function foreignSidecar() {
   };
 }
 
-const [server, sidecar] = [lab(), foreignSidecar()];
-const prefetch = { tools: ['mcp__lab__*', '!mcp__lab__get_all'], minLatencyMs: 30, sidecar: sidecar.program };
-const config = { ...LAB_READS, prefetch };
-const dsh = await start(null, { config, servers: { lab: server } });
-const pause = () => sleep(250);
-const slow = (key) => get(key, 60);
+async function startWithForeignSidecar(t) {
+  const [server, sidecar] = [lab(), foreignSidecar()];
+  const prefetch = { tools: ['mcp__lab__*', '!mcp__lab__get_all'], minLatencyMs: 30, sidecar: sidecar.program };
+  const config = { ...LAB_READS, prefetch };
+  return { server, sidecar, config, dsh: await start(t, { config, servers: { lab: server } }) };
+}
 
-beforeEach(() => {
-  sidecar.predict();
+const slow = (key) => get(key, 60);
+/** A script item. Status asks the sidecar too, and answers come in order, so any guess has started when it returns. */
+const predictionHandled = (session) => () => session.command('/slipstream');
+const { server, sidecar, dsh } = await startWithForeignSidecar(null);
+
+// A test that expects no guess proves nothing if the tool is unmeasured or resting, so each begins with one that ran.
+beforeEach(async () => {
+  sidecar.predict(slow('warm-up'));
+  const session = await dsh.open();
+  await session.turn([[predictionHandled(session), () => sidecar.predict(), slow('warm-up')]]);
+  server.forget();
+  sidecar.predict(slow('proof'));
+  await session.turn([[server.reaches('end proof'), () => sidecar.predict(), slow('proof')]]);
   server.forget();
 });
 
-test('the sidecar starts at the first request, with no secret, and a tool is guessed only once measured slow', async () => {
+test('the sidecar starts at the first request, with no secret, and a tool is guessed only once measured slow', async (t) => {
+  const { server, sidecar, dsh } = await startWithForeignSidecar(t);
+  const session = await dsh.open();
+  assert.match((await session.command('/slipstream')).text, /guesses are allowed; the sidecar starts with the next/);
   assert.deepEqual(sidecar.received('boot'), []);
   sidecar.predict(slow('guess'));
-  const { requests } = await dsh.turn([
-    [() => until(() => sidecar.received('gw_predict_next').length), pause, slow('first')],
+  const { requests } = await session.turn([
+    [() => until(() => sidecar.received('gw_predict_next').length), predictionHandled(session), slow('first')],
     [server.reaches('end guess'), 'Done.'],
   ]);
   assert.deepEqual(server.started(), ['first', 'guess']);
@@ -87,8 +100,8 @@ test('a sidecar cannot make us run a writer, an unlisted tool, nonsense, or more
     { tool: 'mcp__lab__get' },
     ...offers.map(({ name, args }) => ({ tool: name, arguments: args })),
   ]);
-  await dsh.turn([[server.reaches('end 3'), pause, 'Done.']]);
-  assert.deepEqual(server.started(), ['1', '2', '3']);
+  await dsh.turn([[server.reaches('end 3'), () => sidecar.predict(), put('last', '')]]);
+  assert.deepEqual(server.started(), ['1', '2', '3', 'last']);
 });
 
 test('policy is asked afresh for a claimed guess, and a guess never prompts', async (t) => {
@@ -108,8 +121,9 @@ test('policy is asked afresh for a claimed guess, and a guess never prompts', as
 test('nothing is guessed beside a guard', async (t) => {
   await withPlugin(t, dsh, 'guard', (scope) => scope.tools.guard(() => undefined));
   sidecar.predict(slow('a'));
-  await dsh.turn([[pause, 'Done.']]);
-  assert.deepEqual(server.started(), []);
+  const session = await dsh.open();
+  await session.turn([[predictionHandled(session), () => sidecar.predict(), slow('real')]]);
+  assert.deepEqual(server.started(), ['real']);
 });
 
 test("the sidecar is told the human's words once, and real results after redaction", async (t) => {
@@ -143,14 +157,16 @@ test("the sidecar is told the human's words once, and real results after redacti
 test('a tool whose guesses keep missing is rested', async () => {
   sidecar.predict(get('never'));
   const session = await dsh.open();
-  await session.turn(Array.from({ length: 18 }, (_, step) => [() => sleep(30), put(`step ${step}`, '')]));
-  assert.ok(server.started().filter((key) => key === 'never').length <= 12);
+  await session.turn(Array.from({ length: 18 }, (_, step) => [predictionHandled(session), put(`step ${step}`, '')]));
+  assert.equal(server.started().filter((key) => key === 'never').length, 12);
   assert.match((await session.command('/slipstream')).text, /resting after misses: mcp__lab__get/);
 });
 
-test('calls pass while the sidecar hangs or is killed; it restarts, gets the catalog again, and ends with the plugin', async () => {
+test('calls pass while the sidecar hangs or is killed; it restarts, gets the catalog again, and ends with the plugin', async (t) => {
+  const { sidecar, config, dsh } = await startWithForeignSidecar(t);
   const session = await dsh.open();
   sidecar.set('hang');
+  await session.turn([[() => until(() => sidecar.received('boot').length), 'Hi.']]);
   assert.deepEqual((await session.turn([slow('a')])).results, ['no a']);
   const catalogs = sidecar.received('gw_register_tools').length;
   process.kill(sidecar.received('boot')[0].pid, 'SIGKILL');
@@ -169,96 +185,4 @@ test('a missing sidecar costs one line in the log', async (t) => {
   });
   assert.deepEqual((await host.turn([get('a', 400), get('b', 400)])).results, ['no a', 'no b']);
   assert.equal(host.output().match(/no-such-program could not start/g).length, 1);
-});
-
-test('our gateway learns a lookup, keeps it over a killed dsh, and stores no value', async (t) => {
-  const tickets = lab([
-    {
-      name: 'get_ticket',
-      ms: 40,
-      inputSchema: { type: 'object', properties: { key: { type: 'string' } }, required: ['key'] },
-    },
-  ]);
-  const settings = { readOnly: 'mcp__desk__*', prefetch: { tools: 'mcp__desk__*', minLatencyMs: 20 } };
-  const place = { home: scratch(), config: settings, servers: { desk: tickets } };
-  const ask = (host, number, ...before) =>
-    host.turn([[...before, call('mcp__desk__get_ticket', { key: `TCK-${number}` })]], {
-      prompt: `Please check ticket TCK-${number} for me`,
-    });
-  const first = await start(t, place);
-  for (let number = 48_210; number < 48_225; number++) await ask(first, number);
-  const pid = await sidecarPid(await first.open());
-  await first.stop('SIGKILL');
-  await until(() => !isAlive(pid));
-
-  tickets.forget();
-  const second = await start(t, place);
-  const { results } = await ask(second, 77_001, tickets.reaches('end TCK-77001'));
-  assert.deepEqual([results, tickets.started()], [['get_ticket {"key":"TCK-77001"}'], ['TCK-77001']]);
-  await second.stop();
-  const state = join(place.home, 'slipstream');
-  for (const name of readdirSync(state, { recursive: true }).filter((file) => file.endsWith('.json'))) {
-    assert.doesNotMatch(readFileSync(join(state, name), 'utf8'), /TCK-|Please check/);
-  }
-
-  await t.test("train reads the real host's session logs", async () => {
-    const { code, out } = await runCli(place.home, 'train');
-    assert.equal(code, 0, out);
-    assert.match(out, /Learned from 13 sessions and held back 3[\s\S]*candidate: [1-3] of 3 calls/);
-  });
-
-  await t.test('a tool that is gone shows as drift', async (inner) => {
-    tickets.setTools([{ name: 'get_other', inputSchema: { type: 'object' } }]);
-    const session = await (await start(inner, place)).open();
-    await session.turn(['Hi.']);
-    await until(async () =>
-      /drift, learned but gone: mcp__desk__get_ticket/.test((await session.command('/slipstream')).text),
-    );
-    assert.match((await runCli(place.home, 'doctor')).out, /catalog: drift.*mcp__desk__get_ticket/);
-  });
-});
-
-test("tools mode: the gateway's tools and its upstream's are native, and a session cannot name another", async (t) => {
-  const host = await start(t, { config: { prefetch: { mode: 'tools', toolPrefix: 'p_', upstream: everything() } } });
-  await until(() => host.inHost(({ ctx }) => !!ctx.tools.get('p_echo')));
-  const { results } = await host.turn([
-    call('p_echo', { message: 'hi' }),
-    call('p_gw_stats'),
-    call('p_gw_reset', { session_id: '' }),
-  ]);
-  assert.deepEqual([results[0], JSON.parse(results[1]).calls], ['Echo: hi', 1]);
-  assert.doesNotMatch(results[2], /^Error/);
-  assert.equal(await host.inHost(({ ctx }) => ctx.tools.get('p_echo').annotations.readOnlyHint), true);
-});
-
-test("tools mode: proxied calls are learned and scored in the caller's own session", async (t) => {
-  const upstream = lab([{ name: 'lookup', inputSchema: { type: 'object' }, annotations: { readOnlyHint: true } }]);
-  const { command, args } = upstream;
-  const host = await start(t, { config: { prefetch: { mode: 'tools', upstream: { command, args } } } });
-  const [mine, other] = [await host.open(), await host.open()];
-  const predict = call('gw_predict_next', { session_id: mine.id });
-  await mine.turn([predict]);
-  const { results } = await other.turn([
-    call('lookup', { key: 'OTHER-4821' }),
-    ...Array(6).fill([predict, call('lookup', { key: 'OTHER-4821' })]),
-  ]);
-  assert.equal(JSON.parse(results.at(-2)).predictions[0].tool, 'lookup');
-  assert.doesNotMatch((await mine.turn([predict])).results[0], /OTHER/);
-});
-
-test('both mode: the first request has the tools, and calls are observed', async (t) => {
-  const host = await start(t, {
-    config: { ...LAB_READS, prefetch: { mode: 'both', tools: 'mcp__lab__get' } },
-    servers: { lab: lab() },
-  });
-  const { requests, results } = await host.turn([get('a'), call('gw_stats')]);
-  assert.ok(toolNames(requests[0]).includes('gw_predict_next'));
-  assert.equal(JSON.parse(results[1]).calls, 1);
-});
-
-test('probe mode logs the agent and whether it had a user message, and no text', async (t) => {
-  const host = await start(t, { config: { ...LAB_READS, prefetch: { mode: 'probe' } }, servers: { lab: lab() } });
-  const session = await host.open();
-  await session.turn([get('a')], { prompt: 'Private words' });
-  assert.equal(host.output(), `dsh-slipstream: probe: agent ${session.id}, user message found\n`);
 });

@@ -68,8 +68,8 @@ test('a server that works side by side gets every guess, even when its times var
 });
 
 test('a server that queues never makes the host wait longer in all than it would without guesses', async (t) => {
-  for (const workers of [1, 2]) {
-    for (const thinkMs of [1, 50, 150, 250, 450]) {
+  for (const workers of [1, 2, 3]) {
+    for (const thinkMs of [1, 50, 100, 150, 250, 450]) {
       const { shareOfDirectWait } = await simulate(t, { workers, thinkMs });
       assert.ok(shareOfDirectWait < 1.03, `${shareOfDirectWait} with ${workers} workers and ${thinkMs} ms of thought`);
     }

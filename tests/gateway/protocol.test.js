@@ -108,6 +108,17 @@ test('bad arguments are refused with their path, and change nothing', async (t) 
   assert.deepEqual(await ask('gw_predict_next', { session_id: 'a', user_msg: null, top_k: null }), { predictions: [] });
 });
 
+test('a catalog that fails part of the way through leaves the last one in place', () => {
+  const register = (tools) => toolCall(0, 'gw_register_tools', { tools });
+  const requests = [
+    register(LIBRARY_TOOLS),
+    register([{ name: 'x', parameters: { a: 'DEEP' } }]),
+    toolCall(0, 'gw_tool_catalog'),
+  ];
+  const [, refused, catalog] = exchange(jsonLines(requests).replace('"DEEP"', '['.repeat(1e5) + ']'.repeat(1e5)));
+  assert.deepEqual([refused.result.isError, catalog.result.structuredContent.live], [true, 4]);
+});
+
 test('pipelined requests are handled and answered in order', () => {
   const observe = toolCall(0, 'gw_observe', { session_id: 'a', tool_name: 'x' });
   const requests = [observe, toolCall(0, 'gw_stats'), { method: 'ping' }, observe, toolCall(0, 'gw_stats')];

@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { scratch } from '../support/scratch.js';
 import { source } from '../support/source.js';
+import { until } from '../support/waiting.js';
 import { call, LIBRARY_TOOLS, librarySession, librarySessions, step, user } from './library.js';
-import { cliPath, gatewayFor, play, runCli, until, writeTraces } from './support.js';
+import { cliPath, gatewayFor, play, runCli, writeTraces } from './support.js';
 
 const { describeLearning, learningSummary } = await source('lib/gateway/summary.ts');
 const { emptyModel, mergeInto } = await source('lib/gateway/predictor/model.ts');

@@ -2,7 +2,6 @@
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
 import { scratch } from '../support/scratch.js';
@@ -96,12 +95,4 @@ export function seededRandom(seed) {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
     return state / 2 ** 32;
   };
-}
-
-/** Polls until `isDone` holds, and gives up after half a minute. */
-export async function until(isDone) {
-  for (let tries = 0; !(await isDone()); tries++) {
-    if (tries === 1500) throw new Error(`still not true: ${isDone}`);
-    await delay(20);
-  }
 }

@@ -9,6 +9,7 @@ import { LIBRARY_TOOLS, librarySession, librarySessions } from './library.js';
 import { gatewayFor, jsonLines, play, runCli, writeTraces } from './support.js';
 
 const { readEpisodes } = await source('lib/gateway/training/read-history.ts');
+const { isBetter } = await source('lib/gateway/training/train.ts');
 const hasZstd = 'zstdCompressSync' in zlib;
 
 const text = (words) => [{ type: 'text', text: words }];
@@ -23,6 +24,20 @@ const answered = (toolCallId, result) => ({
   data: { message: { role: 'user', content: [{ type: 'tool-result', toolCallId, content: text(result) }] } },
 });
 
+/** In the form of newer dsh. */
+const failed = (callId, code) => ({
+  type: 'tool/result',
+  data: { message: { role: 'tool', source: { callId }, content: text('no'), isError: true }, error: code && { code } },
+});
+const declared = (...tools) => ({ type: 'request/header', data: { header: { tools } } });
+const gateListing = (lines) => ({
+  name: 'tool_gate',
+  description: `These are parked: use call.\n${lines}`,
+  parameters: {},
+});
+const viaGate = (id, tool) => asked(id, 'tool_gate', { action: 'call', tool });
+const namesCalled = (events) => stepsOf(jsonLines(logOf(events))).flatMap(({ calls }) => calls.map(({ name }) => name));
+
 function logOf(events, header) {
   return [{ type: 'session', version: 0, id: 's', ...header }, ...events.map((event, seq) => ({ seq, ...event }))];
 }
@@ -33,10 +48,7 @@ function libraryEvents({ events }) {
     const blocks = calls.map(({ name, args }, id) => asked(id, name, args));
     return [replied(...blocks), ...calls.map(({ result }, id) => answered(id, result))];
   });
-  return [
-    { type: 'request/header', data: { header: { tools: LIBRARY_TOOLS.map(({ prefetch, ...tool }) => tool) } } },
-    ...rows,
-  ];
+  return [declared(...LIBRARY_TOOLS), ...rows];
 }
 
 function write(path, content) {
@@ -93,30 +105,126 @@ test("a fork's seed is context, and is not learned again", async (t) => {
   assert.equal((await (await gatewayFor(t, home, [])).ask('gw_stats')).model.steps, 15 * 6 + 4);
 });
 
+test('a newer fork is inherited up to its tagged marker, and a resume inherits nothing', () => {
+  const marker = (data = {}) => ({ type: 'session/end-seed', data });
+  const inherited = (header, ...events) => stepsOf(jsonLines(logOf(events, header))).map((step) => step.isInherited);
+  const [tagged, step] = [marker({ inherited: true }), replied()];
+  assert.deepEqual(inherited({ isSeeded: true }, step, marker(), step, tagged, step, marker(), step), [
+    true,
+    true,
+    false,
+    false,
+  ]);
+  assert.deepEqual(inherited({ isSeeded: true }, step, marker(), step, marker(), step), [true, false, false]);
+  assert.deepEqual(inherited({ isSeeded: false }, step, marker(), step), [false, false]);
+});
+
+test("only the newest generation of a session's log is read", () => {
+  const home = homeWithLogs();
+  for (const session of librarySessions(15)) {
+    const pathOf = (generation) => logPath(home, session.id).replace('.jsonl', `.v${generation}.jsonl`);
+    write(pathOf(10), jsonLines(logOf(libraryEvents(session))));
+    for (const path of [pathOf(2), logPath(home, session.id)]) write(path, 'an older generation\n');
+  }
+  for (const paths of [[], [join(home, 'sessions')]]) {
+    const { stdout, stderr } = runCli(home, ['train', ...paths]);
+    assert.match(stdout, /Learned from 12 sessions and held back 3/);
+    assert.doesNotMatch(stderr, /Skipped/);
+  }
+});
+
+test("a call through the gate is learned under its tool's full name", () => {
+  const found = JSON.stringify({ name: 'mcp__huge__scan', parameters: {} });
+  const written = ['get', 'Get', 'scan', 'ig5_run', 'mcp__huge__other'];
+  const events = [
+    declared(gateListing('huge (900 tools)\nig5: ig5_run\nlab: get(key, scan?) put')),
+    replied(asked('f', 'tool_gate', { action: 'find', query: 'scan' })),
+    answered('f', `${found}\n\nSome guidance.`),
+    replied(...written.map((tool) => viaGate(tool, tool))),
+    ...written.map((tool) => answered(tool, 'ok')),
+  ];
+  assert.deepEqual(namesCalled(events), [
+    'mcp__lab__get',
+    'mcp__lab__get',
+    'mcp__huge__scan',
+    'ig5_run',
+    'mcp__huge__other',
+  ]);
+});
+
+test('a call that reached no tool is not learned', () => {
+  const calls = [
+    viaGate('mistyped', 'gte'),
+    viaGate('ambiguous', 'list'),
+    asked('short', 'get', {}),
+    asked('made up', 'mcp__lab__gte', {}),
+    asked('gate', 'tool_gate', { action: 'mount' }),
+    ...['invalid', 'rejected', 'ran'].map((id) => asked(id, 'mcp__lab__get', {})),
+  ];
+  const events = [
+    declared(gateListing('lab: get list\nshop: list')),
+    replied(...calls),
+    { type: 'approval/asked', data: { id: 'q', callId: 'rejected' } },
+    { type: 'approval/decided', data: { id: 'q', outcome: 'rejected' } },
+    ...calls.map(({ id }) => failed(id, id === 'invalid' && 'INVALID_ARGS')),
+  ];
+  assert.deepEqual(namesCalled(events), ['mcp__lab__get']);
+});
+
+test('only the tools that are allowed for guesses are scored, by the config or by a grant', () => {
+  const grant = { server: 's', identity: 'i', tool: 'get_loan', definition: 'd', hinted: true, guess: true };
+  for (const [file, data] of [
+    ['guessable-tools.json', ['get_loan', 'never_called']],
+    ['trust.json', [grant, { ...grant, tool: 'get_member', guess: false }]],
+  ]) {
+    const home = homeWithLogs();
+    write(join(home, 'slipstream', file), JSON.stringify({ version: 1, data }));
+    assert.match(runCli(home, ['train']).stdout, /for the 1 tool allowed for guesses:\n.* 0 of 6 .*\n.* 6 of 6 calls/);
+  }
+});
+
+test('a few more hits do not buy much more waste', () => {
+  const current = { hits: 30, waste: 10 };
+  assert.deepEqual(
+    [
+      [33, 30],
+      [33, 14],
+      [30, 5],
+      [30, 10],
+      [0, 0],
+    ].map(([hits, waste]) => isBetter({ hits, waste }, current)),
+    [false, true, true, false, false],
+  );
+});
+
+test('train and switch-model speak Chinese too', () => {
+  const [home, env] = [homeWithLogs(), { LC_ALL: 'zh_CN.UTF-8' }];
+  assert.match(runCli(home, ['train'], { env }).stdout, /^已从 12 个会话中学习.*\n.*当前模型/);
+  assert.match(runCli(home, ['switch-model'], { env }).stdout, /^已从 trained-.* 换成 online。/);
+});
+
 test('a log gives the words of the human and the calls that were answered', () => {
   const events = [
+    declared(gateListing('lab: inner')),
     said('Project rules', 'plugin'),
     said('First'),
     said('Second'),
     { type: 'tool-call-chunks', seq0: 3, data: { args: ['{"a"', ':1', '}'] } },
     replied(
       asked('a', 'tool_gate', { action: 'call', tool: 'inner', arguments: { id: 1 } }),
-      asked('b', 'tool_gate', { action: 'status' }),
+      asked('b', 'mcp__lab__inner', {}),
       { ...asked('c', 'broken'), arguments: '{"id":' },
       asked('d', 'never_ran', {}),
     ),
     answered('a', 'one'),
-    {
-      type: 'tool/result',
-      data: { message: { role: 'tool', source: { callId: 'b' }, content: text('two'), isError: true } },
-    },
+    failed('b'),
     answered('c', 'bad JSON'),
     { ...said('A summary'), surfaceOp: { op: 'replace', start: 0, end: 2 } },
     replied(),
   ];
   const calls = [
-    { name: 'inner', args: { id: 1 }, result: 'one', isError: false },
-    { name: 'tool_gate', args: { action: 'status' }, result: 'two', isError: true },
+    { name: 'mcp__lab__inner', args: { id: 1 }, result: 'one', isError: false },
+    { name: 'mcp__lab__inner', args: {}, result: 'no', isError: true },
   ];
   assert.deepEqual(stepsOf(`${jsonLines(logOf(events))}{"type":"user/mes`), [
     { userMessage: 'First\nSecond', calls, isInherited: false },

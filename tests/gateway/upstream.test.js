@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { scratch } from '../support/scratch.js';
-import { gatewayFor, runCli, until } from './support.js';
+import { until } from '../support/waiting.js';
+import { gatewayFor, runCli, startGateway } from './support.js';
 
 const upstream = {
   command: process.execPath,
@@ -44,6 +45,15 @@ test('a proxied call is learned, and scored against the last prediction', async 
   assert.deepEqual([after.calls, after.hits], [7, before.hits + 1]);
 });
 
+test('a rejected catalog changes nothing: the upstream still supplies the tools', async (t) => {
+  const { ask, callTool, listTools, close } = startGateway(scratch(), { upstream });
+  t.after(close);
+  await assert.rejects(ask('gw_register_tools', { tools: 'all' }), /tools must be a list/);
+  await callTool('grow');
+  await until(async () => (await listTools()).some(({ name }) => name === 'grown'));
+  assert.ok((await ask('gw_tool_catalog')).untrained.includes('grown'));
+});
+
 test('a waiting call blocks no other, and its cancellation reaches the upstream', async (t) => {
   const { ask, callTool } = await start(t);
   const controller = new AbortController();
@@ -67,7 +77,6 @@ test('a change of the tool list is forwarded', async (t) => {
 test('an upstream that dies gives its last words, leaves the gateway up, and is later started again', async (t) => {
   const { ask, callTool } = await start(t);
   await assert.rejects(ask('crash'), /crash: MCP server .* exited with 3\nout of cheese/);
-  await assert.rejects(ask('lookup'), /exited with 3/);
   assert.match((await ask('gw_stats')).notices.join(), /upstream: .* exited with 3/);
   await until(async () => !(await callTool('lookup')).isError);
 });

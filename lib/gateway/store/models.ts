@@ -1,5 +1,6 @@
 /** The stored models, one file each, and the file that says which is active. */
 import { existsSync, readdirSync } from 'node:fs';
+import { sayIn } from '../../rules/language.ts';
 import { isRecord } from '../../rules/values.ts';
 import { type Format, readState, statePath, writeState } from '../../state/files.ts';
 import { withLock } from '../../state/lock.ts';
@@ -32,15 +33,28 @@ export function readSelection(report: Report): Selection {
 }
 
 /** Makes a stored model the active one. Throws, changing nothing, if it is not stored or cannot be used. */
-export function selectModel(name: string, report: Report): void {
+export function selectModel(name: string, report: Report, say = sayIn('en')): void {
   const stored = storedModelNames();
   // The default model has no file until a gateway has run, and going back to it must work all the same.
   if (name === DEFAULT_MODEL && !stored.includes(name)) {
     withLock(modelPath(name), () => readModel(name, report) ?? writeModel(name, emptyModel()));
   } else if (!stored.includes(name)) {
-    throw new Error(`no stored model is named ${JSON.stringify(name)}; stored: ${stored.join(', ') || 'none'}`);
+    const [wanted, names] = [JSON.stringify(name), stored.join(', ')];
+    throw new Error(
+      say(
+        `no stored model is named ${wanted}; stored: ${names || 'none'}`,
+        `没有名为 ${wanted} 的模型；已存模型：${names || '无'}`,
+      ),
+    );
   }
-  if (!readModel(name, report)) throw new Error(`the model ${name} is damaged or in another format, and was set aside`);
+  if (!readModel(name, report)) {
+    throw new Error(
+      say(
+        `the model ${name} is damaged or in another format, and was set aside`,
+        `模型 ${name} 已损坏或格式不符，已被移到一旁`,
+      ),
+    );
+  }
   const active = readSelection(report).name;
   if (active !== name) writeState(selectionPath(), SELECTION_FORMAT, { name, previous: active });
 }

@@ -22,23 +22,26 @@ export function hasOwnCalls({ steps }: Episode): boolean {
   return steps.some(({ calls, isInherited }) => calls.length > 0 && !isInherited);
 }
 
-/** Replays episodes as the plugin would drive them. History does not say what may be guessed, so everything may. */
+/** Replays episodes as the plugin would drive them. */
 export class Replayer {
   readonly #predictor: Predictor;
   readonly #tools = new Map<string, ToolDefinition>();
+  readonly #mayGuess: (tool: string) => boolean;
 
-  constructor(predictor: Predictor) {
+  constructor(predictor: Predictor, mayGuess: (tool: string) => boolean) {
+    this.#mayGuess = mayGuess;
     this.#predictor = predictor;
   }
 
   replay({ tools, steps }: Episode): void {
     const predictor = this.#predictor;
     const declared = new Map(tools.map((tool) => [tool.name, tool.parameters]));
+    // Only tools that get called are registered, since a catalog may have thousands that are not.
     for (const { name, isError } of steps.flatMap(({ calls }) => calls)) {
-      // Only tools that get called matter, and a catalog may have thousands that do not.
+      // A call that failed does not show that its tool exists.
       if (isError && !declared.has(name)) continue;
       const parameters = declared.get(name) ?? this.#tools.get(name)?.parameters;
-      this.#tools.set(name, { name, parameters, prefetch: true });
+      this.#tools.set(name, { name, parameters, prefetch: this.#mayGuess(name) });
     }
     predictor.catalog.replace([...this.#tools.values()]);
     for (const { userMessage, calls, isInherited } of steps) {

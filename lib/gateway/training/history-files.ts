@@ -1,6 +1,7 @@
 /** Finds the files that `train` can learn from. */
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
+import type { Say } from '../../rules/language.ts';
 import { dshHome } from '../../state/files.ts';
 
 /** With fewer, those held back are too few to judge a model by. */
@@ -8,12 +9,12 @@ export const MIN_SESSIONS = 10;
 
 const HISTORY_FILE = /\.jsonl(\.gz|\.zstd?)?$/i;
 /** dsh may keep other files beside a session's log. */
-const SESSION_LOG = /^session(\.v\d+)?\.jsonl(\.zstd)?$/;
+const SESSION_LOG = /^session(?:\.v(\d+))?\.jsonl(\.zstd)?$/;
 
 const sessionsFolder = () => join(dshHome(), 'sessions');
 
 export function findSessionLogs(): string[] {
-  return existsSync(sessionsFolder()) ? filesBelow(sessionsFolder(), SESSION_LOG) : [];
+  return existsSync(sessionsFolder()) ? newestGenerations(filesBelow(sessionsFolder(), SESSION_LOG)) : [];
 }
 
 export interface HistoryFile {
@@ -23,15 +24,30 @@ export interface HistoryFile {
 }
 
 /** The files named and those in the folders named, or else dsh's session logs. Each comes once. */
-export function findHistoryFiles(paths: string[]): HistoryFile[] {
-  const files = paths.length ? paths.flatMap(filesAt) : oldestFirst(findSessionLogs());
-  if (!files.length) throw new Error(`found no session logs or traces in ${paths.join(', ') || sessionsFolder()}`);
-  return [...new Map(files.map((file) => [realpathSync(file.path), file])).values()];
+export function findHistoryFiles(paths: string[], say: Say): HistoryFile[] {
+  const files = paths.length ? paths.flatMap((path) => filesAt(path, say)) : oldestFirst(findSessionLogs());
+  const places = paths.join(', ') || sessionsFolder();
+  if (!files.length)
+    throw new Error(say(`found no session logs or traces in ${places}`, `在 ${places} 中没有找到会话日志或轨迹文件`));
+  const byRealPath = new Map(files.map((file) => [realpathSync(file.path), file]));
+  const newest = new Set(newestGenerations([...byRealPath.keys()]));
+  return [...byRealPath].flatMap(([path, file]) => (newest.has(path) ? file : []));
 }
 
-function filesAt(path: string): HistoryFile[] {
+/** When newer dsh migrates a log, it keeps the old one in the same folder. Files that are not logs all stay. */
+function newestGenerations(paths: string[]): string[] {
+  const newest = new Map<string, { path: string; generation: number }>();
+  for (const path of paths) {
+    const log = SESSION_LOG.exec(basename(path));
+    const [session, generation] = [log ? dirname(path) : path, Number(log?.[1] ?? 0)];
+    if (generation >= (newest.get(session)?.generation ?? 0)) newest.set(session, { path, generation });
+  }
+  return Array.from(newest.values(), ({ path }) => path);
+}
+
+function filesAt(path: string, say: Say): HistoryFile[] {
   const stat = statSync(path, { throwIfNoEntry: false });
-  if (!stat) throw new Error(`${resolve(path)} does not exist`);
+  if (!stat) throw new Error(say(`${resolve(path)} does not exist`, `${resolve(path)} 不存在`));
   return stat.isDirectory() ? oldestFirst(filesBelow(path, HISTORY_FILE)) : [{ path, wasNamed: true }];
 }
 

@@ -1,6 +1,7 @@
 /** Turns a history file into episodes. Its name gives the compression, its first line the kind. */
 import { readFileSync, statSync } from 'node:fs';
 import zlib from 'node:zlib';
+import type { Say } from '../../rules/language.ts';
 import { messageOf } from '../../rules/values.ts';
 import type { Episode } from './episode.ts';
 import { episodeOfLog, isSessionHeader } from './session-log.ts';
@@ -10,16 +11,19 @@ const MAX_BYTES = 500_000_000;
 const ZSTD_FILE = /\.zstd?$/i;
 
 /** Throws if this Node cannot decompress one of the files. */
-export function checkDecompression(files: string[]): void {
+export function checkDecompression(files: string[], say: Say): void {
   const compressed = files.find((file) => ZSTD_FILE.test(file));
   if (!compressed || 'zstdDecompressSync' in zlib) return;
   throw new Error(
-    `${compressed} is compressed with zstd, which Node ${process.versions.node} cannot read; use Node 22.15 or later, as dsh does`,
+    say(
+      `${compressed} is compressed with zstd, which Node ${process.versions.node} cannot read; use Node 22.15 or later, as dsh does`,
+      `${compressed} 使用 zstd 压缩，Node ${process.versions.node} 无法读取；请与 dsh 一样使用 Node 22.15 或更高版本`,
+    ),
   );
 }
 
 /** Throws an error that names the file, and the line where there is one. */
-export function readEpisodes(file: string): Episode[] {
+export function readEpisodes(file: string, knownTools: ReadonlySet<string> = new Set()): Episode[] {
   let place = file;
   try {
     const lines = new TextDecoder().decode(decompressed(file)).split('\n');
@@ -38,7 +42,7 @@ export function readEpisodes(file: string): Episode[] {
     })();
     const episodes: Episode[] = [];
     for (const record of records) {
-      episodes.push(isSessionHeader(record) ? episodeOfLog(record, records) : episodeOfTrace(record));
+      episodes.push(isSessionHeader(record) ? episodeOfLog(record, records, knownTools) : episodeOfTrace(record));
     }
     return episodes;
   } catch (error) {

@@ -5,9 +5,12 @@ import { statePath } from '../../../state/files.ts';
 import { optionalFiles } from '../../../state/optional-files.ts';
 
 const MISSES_BEFORE_REST = 12;
+/** A guess that fails counts as this many misses. */
 const FAILURE_WEIGHT = 4;
 const FIRST_REST_STEPS = 20;
 const MAX_REST_STEPS = 320;
+
+export type Latencies = ReturnType<typeof createLatencies>;
 
 /** Latencies are stored, since a headless dsh starts anew for every task. */
 export function createLatencies(minLatencyMs: number, report: (line: string) => void) {
@@ -37,12 +40,12 @@ export function createLatencies(minLatencyMs: number, report: (line: string) => 
       if (!changed.size) return;
       const updates = [...changed].map((name) => [name, Math.ceil(latencies().get(name) ?? 0)]);
       changed.clear();
-      files.write(path, { ...files.read(path), ...Object.fromEntries(updates) });
+      files.update(path, (stored) => ({ ...stored, ...Object.fromEntries(updates) }));
     },
   };
 }
 
-/** Time is counted in model steps. */
+/** A tool rests, which means that it is not guessed, after a run of misses. Time is counted in model steps. */
 export function createRests() {
   const records = new Map<string, { strikes: number; restSteps: number; restsUntil: number }>();
   let now = 0;

@@ -1,9 +1,10 @@
 /** Asks the sidecar what the model will call next, starts those calls, and tells it what really happened. */
 
-import { type Bridge, userMessages } from '../../../../mod.ts';
+import type { Bridge } from '../../../../mod.ts';
 import { type Call, callKey, GATE_TOOL, MAX_TEXT_LENGTH } from '../../../rules/calls.ts';
-import { isRecord } from '../../../rules/values.ts';
+import { fieldsOf, isRecord, recordsIn } from '../../../rules/values.ts';
 import { DRIFT_FORMAT, driftPath } from '../../../state/drift.ts';
+import { GUESSABLE_TOOLS_FORMAT, guessableToolsPath } from '../../../state/guessable-tools.ts';
 import { optionalFiles } from '../../../state/optional-files.ts';
 import type { PrefetchConfig } from '../../config.ts';
 import { isCodeMode, textOf } from '../../host/messages.ts';
@@ -11,11 +12,13 @@ import type { Agent, ToolSchema } from '../../host/types.ts';
 import { isEarlyCall, type RunAhead } from '../../runtime/early-calls.ts';
 import { type Feature, warn } from '../../runtime/feature.ts';
 import type { Shared } from '../../runtime/shared.ts';
-import { createLatencies, createRests } from './guess-limits.ts';
+import { createRests, type Latencies } from './guess-limits.ts';
 import type { Sidecar } from './sidecar.ts';
+import { collectUserText } from './user-text.ts';
 
 export interface InterceptorParts {
   sidecar: Sidecar;
+  latencies: Latencies;
   runAhead: RunAhead;
   /** A cheap test that spares users with no guessable tool any work. */
   hasGuessRules(): boolean;
@@ -23,6 +26,7 @@ export interface InterceptorParts {
   isSidecarTool(name: string): boolean;
 }
 
+/** An agent that has been seen while guesses were allowed. */
 interface Watched {
   catalog: readonly ToolSchema[];
   guessable: Set<string>;
@@ -31,19 +35,30 @@ interface Watched {
 }
 
 export function installInterceptor(feature: Feature, config: PrefetchConfig, parts: InterceptorParts, shared: Shared) {
-  const { sidecar, runAhead } = parts;
+  const { sidecar, latencies, runAhead } = parts;
   const { catalog, effects, stepOf, tallies } = shared;
   const report = (line: string) => warn(feature.ctx, line);
-  const latencies = createLatencies(config.minLatencyMs, report);
   const driftFile = optionalFiles(report, DRIFT_FORMAT);
+  const guessableFile = optionalFiles(report, GUESSABLE_TOOLS_FORMAT);
   const rests = createRests();
   const watched = new Map<Agent | undefined, Watched>();
-  const unsentText = new WeakMap<Agent, string>();
+  const unsentText = collectUserText(feature);
   const checkedThisTurn = new WeakSet<Agent>();
   let sent: { bridge?: Bridge; json?: string } = {};
   let isCatalogStale = true;
+  let storedNames: string | undefined;
 
-  const watch = (agent: Agent): Watched | undefined => {
+  /** Other profiles share the file, so what it says of tools that this agent lacks stays. */
+  const storeGuessable = (tools: readonly ToolSchema[], names: string[]) => {
+    const live = new Set(tools.map(({ name }) => name));
+    guessableFile.update(guessableToolsPath(), (stored = []) => [
+      ...stored.filter((name) => !live.has(name)),
+      ...names,
+    ]);
+    storedNames = `${names}`;
+  };
+
+  const refreshWatched = (agent: Agent): Watched | undefined => {
     const tools = catalog.tools(agent);
     const before = watched.get(agent);
     if (before?.catalog === tools && checkedThisTurn.has(agent)) return before;
@@ -52,6 +67,7 @@ export function installInterceptor(feature: Feature, config: PrefetchConfig, par
       .map(({ name }) => name)
       .filter((name) => effects.mayGuess(agent, name) && !parts.isSidecarTool(name));
     isCatalogStale ||= before?.catalog !== tools || `${names}` !== `${[...before.guessable]}`;
+    if (`${names}` !== storedNames) storeGuessable(tools, names);
     watched.set(agent, { catalog: tools, guessable: new Set(names), predicted: new Set() });
     return watched.get(agent);
   };
@@ -84,11 +100,8 @@ export function installInterceptor(feature: Feature, config: PrefetchConfig, par
   const startGuesses = feature.guard(
     (agent: Agent, state: Watched, guess: ReturnType<RunAhead['guess']>, answer: unknown) => {
       // The sidecar may be anyone's program, so nothing in its answer is taken on trust.
-      const predictions = isRecord(answer) && Array.isArray(answer.predictions) ? answer.predictions : [];
-      const calls = predictions.flatMap((item): Call[] =>
-        isRecord(item) && typeof item.tool === 'string' && isRecord(item.arguments)
-          ? [{ name: item.tool, arguments: item.arguments }]
-          : [],
+      const calls = recordsIn(fieldsOf(answer).predictions).flatMap(({ tool, arguments: args }): Call[] =>
+        typeof tool === 'string' && isRecord(args) ? [{ name: tool, arguments: args }] : [],
       );
       const usable = calls.filter(({ name }) => state.guessable.has(name) && latencies.isSlow(name));
       for (const call of usable.slice(0, config.maxGuesses)) {
@@ -102,15 +115,10 @@ export function installInterceptor(feature: Feature, config: PrefetchConfig, par
     },
   );
 
-  feature.onSession(['user/message'], (agent, message) => {
-    const [text] = userMessages([agent.session.header, message]);
-    if (text) unsentText.set(agent, [unsentText.get(agent) ?? [], text].flat().join('\n').slice(-MAX_TEXT_LENGTH));
-  });
-
   const predictions = new WeakMap<object, ReturnType<Sidecar['ask']>>();
   feature.watchResponses('outer', (agent, request) => {
     const step = stepOf(agent);
-    const state = parts.hasGuessRules() && !isCodeMode(request) ? watch(agent) : undefined;
+    const state = parts.hasGuessRules() && !isCodeMode(request) ? refreshWatched(agent) : undefined;
     if (!state) watched.delete(agent);
     if (!step || !state?.guessable.size) return undefined;
     // A retry is the same step to the predictor, but its guesses must start again.
@@ -127,7 +135,7 @@ export function installInterceptor(feature: Feature, config: PrefetchConfig, par
     return undefined;
   });
 
-  // This sees results after every policy, and never an early call's own.
+  // This event carries a result after every policy, so the sidecar is never told what was redacted.
   feature.on('tools/result', (exec, result) => {
     const state = watched.get(exec.agent);
     if (!state?.guessable.size || isEarlyCall(exec) || exec.name === GATE_TOOL || parts.isSidecarTool(exec.name))
@@ -141,18 +149,15 @@ export function installInterceptor(feature: Feature, config: PrefetchConfig, par
     sidecar.ask('gw_observe', {
       session_id: exec.agent?.id,
       tool_name: exec.name,
-      arguments: isRecord(exec.arguments) ? exec.arguments : {},
+      arguments: fieldsOf(exec.arguments),
       result: textOf(result.content).slice(0, MAX_TEXT_LENGTH),
       is_error: result.isError,
       latency_ms: latency,
     });
   });
 
-  feature.onSession(['turn/end'], (agent) => {
-    // What the user trusts can change between turns.
-    checkedThisTurn.delete(agent);
-    latencies.save();
-  });
+  // What the user trusts can change between turns.
+  feature.onSession(['turn/end'], (agent) => checkedThisTurn.delete(agent));
   feature.on('agent/disposed', ({ agent }) => {
     if (watched.get(agent)?.guessable.size) sidecar.ask('gw_reset', { session_id: agent.id });
     watched.delete(agent);

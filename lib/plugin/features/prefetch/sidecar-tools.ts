@@ -1,10 +1,12 @@
 /** Registers the sidecar's own tools, and those that it proxies, as native dsh tools. */
 import type { Bridge, McpResult, McpTool } from '../../../../mod.ts';
-import { isRecord, messageOf } from '../../../rules/values.ts';
+import { fieldsOf, messageOf } from '../../../rules/values.ts';
+import type { PrefetchConfig } from '../../config.ts';
 import { textBlocks, textOf } from '../../host/messages.ts';
 import type { Definition } from '../../host/types.ts';
 import { type Feature, warn } from '../../runtime/feature.ts';
-import type { Sidecar } from './sidecar.ts';
+import type { Shared } from '../../runtime/shared.ts';
+import { installUpstreamGuesses, type UpstreamParts } from './upstream-guesses.ts';
 
 export interface SidecarTools {
   /** Resolves when the first list has been registered, or could not be had. */
@@ -12,18 +14,29 @@ export interface SidecarTools {
   has(name: string): boolean;
 }
 
-export function installSidecarTools(feature: Feature, prefix: string, sidecar: Sidecar): SidecarTools {
-  const registered = new Map<string, () => unknown>();
+export function installSidecarTools(
+  feature: Feature,
+  config: PrefetchConfig,
+  { sidecar, latencies }: Omit<UpstreamParts, 'tools'>,
+  shared: Shared,
+): SidecarTools {
+  const registered = new Map<string, McpTool>();
+  const unregisters: (() => unknown)[] = [];
+  // Someone else's sidecar has no upstream of ours, and cannot be asked to guess.
+  const stepFor =
+    config.upstream && config.tools.length && !config.sidecar
+      ? installUpstreamGuesses(feature, config, { sidecar, latencies, tools: registered }, shared)
+      : undefined;
   let listed = '';
   let syncing = Promise.resolve();
 
   const unregisterAll = () => {
-    for (const unregister of registered.values()) unregister();
+    for (const unregister of unregisters.splice(0)) unregister();
     registered.clear();
   };
 
-  const define = (tool: McpTool): Definition & Pick<McpTool, 'annotations'> => ({
-    name: (prefix + tool.name).replace(/[^\w-]/g, '_').slice(0, 64),
+  const define = (name: string, tool: McpTool): Definition & Pick<McpTool, 'annotations'> => ({
+    name,
     description: tool.description ?? '',
     parameters: tool.inputSchema,
     annotations: tool.annotations,
@@ -33,13 +46,21 @@ export function installSidecarTools(feature: Feature, prefix: string, sidecar: S
     },
     async execute(given, { agent, signal }) {
       const bridge = sidecar.bridge();
-      if (!bridge) throw new Error(`the sidecar is ${sidecar.state()}`);
-      const args = isRecord(given) ? given : {};
+      if (!bridge) throw new Error('the sidecar is down, and is being started again');
+      const args = fieldsOf(given);
       const session = { session_id: agent?.id };
       // The model must not be able to name another session.
-      const own = tool.name.startsWith('gw_') && 'session_id' in args ? { ...args, ...session } : args;
-      const { isError, content = [], structuredContent } = await bridge.callTool(tool.name, own, signal, session);
+      const safeArgs = tool.name.startsWith('gw_') && 'session_id' in args ? { ...args, ...session } : args;
+      const step = stepFor?.(agent, name);
+      const [startedAt, wasSlow] = [performance.now(), latencies.isSlow(name)];
+      const {
+        isError,
+        content = [],
+        structuredContent,
+      } = await bridge.callTool(tool.name, safeArgs, signal, { ...session, step });
       if (isError) throw new Error(describe({ content }));
+      // Once a tool counts as slow, a guess may have answered, and then the time says nothing about the tool.
+      if (step && !wasSlow) latencies.record(name, performance.now() - startedAt);
       return structuredContent === undefined ? { content } : { content, structuredContent };
     },
   });
@@ -50,11 +71,13 @@ export function installSidecarTools(feature: Feature, prefix: string, sidecar: S
     if (!tools || JSON.stringify(tools) === listed || !feature.isActive()) return;
     listed = JSON.stringify(tools);
     unregisterAll();
-    for (const definition of tools.map(define)) {
+    for (const tool of tools) {
+      const name = (config.toolPrefix + tool.name).replace(/[^\w-]/g, '_').slice(0, 64);
       try {
-        registered.set(definition.name, feature.ctx.tools.register(definition));
+        unregisters.push(feature.ctx.tools.register(define(name, tool)));
+        registered.set(name, tool);
       } catch (error) {
-        warn(feature.ctx, `left out the sidecar's ${definition.name} (try prefetch.toolPrefix): ${messageOf(error)}`);
+        warn(feature.ctx, `left out the sidecar's ${name} (try prefetch.toolPrefix): ${messageOf(error)}`);
       }
     }
   };

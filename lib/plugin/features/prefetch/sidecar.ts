@@ -1,17 +1,19 @@
 /** Keeps the prediction sidecar running while it is wanted. Nothing ever waits for it. */
 import { fileURLToPath } from 'node:url';
-import { type Bridge, type BridgeOptions, spawnBridge } from '../../../../mod.ts';
+import { type Bridge, type BridgeError, type BridgeOptions, spawnBridge } from '../../../../mod.ts';
 import { parseArguments } from '../../../rules/calls.ts';
+import { keepRunning, type Restarter } from '../../../rules/restart.ts';
 import { isRecord, messageOf } from '../../../rules/values.ts';
-import { dshHome } from '../../../state/files.ts';
+import { dshHome, statePath } from '../../../state/files.ts';
 import type { PrefetchConfig } from '../../config.ts';
 import { textOf } from '../../host/messages.ts';
 import { debug, type Feature, warn } from '../../runtime/feature.ts';
 
-const FIRST_RESTART_MS = 250;
-const MAX_RESTART_MS = 60_000;
 /** Past this a hung sidecar would only fill our memory. */
 const MAX_UNANSWERED = 500;
+
+export type SidecarState =
+  { kind: 'not started' } | { kind: 'running'; pid?: number } | { kind: 'down'; reason: string };
 
 export interface Sidecar {
   /** Starts it the first time. Undefined while it is down. */
@@ -20,53 +22,43 @@ export interface Sidecar {
   ask(tool: string, args: object, signal?: AbortSignal): Promise<Record<string, unknown> | undefined>;
   /** `listener` is called for each new process, and when its tools change. */
   onTools(listener: (bridge: Bridge) => void): void;
-  state(): string;
+  state(): SidecarState;
 }
 
 export function createSidecar(feature: Feature, config: PrefetchConfig): Sidecar {
   const listeners: ((bridge: Bridge) => void)[] = [];
-  let current: Bridge | undefined;
-  let restart: NodeJS.Timeout | undefined;
-  let failures = 0;
+  let restarter: Restarter<Bridge> | undefined;
   let unanswered = 0;
-  let state = 'not started';
+  let state: SidecarState = { kind: 'not started' };
   let hasWarned = false;
 
-  const announce = feature.guard(() => {
-    for (const listener of listeners) if (current) listener(current);
+  const announce = feature.guard((bridge: Bridge) => {
+    for (const listener of listeners) listener(bridge);
   });
 
-  const start = feature.guard(() => {
-    restart = undefined;
-    const startedAt = performance.now();
-    const bridge = spawnBridge({ ...sidecarProgram(config), onToolsChanged: announce });
-    current = bridge;
-    state = `running as process ${bridge.pid}`;
-    debug(`sidecar: ${state}`);
-    bridge.closed.then(
-      feature.guard((reason) => {
-        current = undefined;
-        // Only the first line: a sidecar's stderr can hold what it was sent.
-        state = `down: ${messageOf(reason).split('\n')[0]}`;
-        debug(`sidecar: ${messageOf(reason)}`);
-        if (!hasWarned) warn(feature.ctx, `the prefetch sidecar is ${state}. Calls run as usual while it restarts.`);
-        hasWarned = true;
-        if (performance.now() - startedAt > MAX_RESTART_MS) failures = 0;
-        restart = setTimeout(start, Math.min(FIRST_RESTART_MS * 2 ** failures++, MAX_RESTART_MS)).unref();
-      }),
-    );
-    announce();
-  });
-
-  feature.onStop(() => {
-    clearTimeout(restart);
-    return current?.close();
-  });
-
-  const bridge = () => {
-    if (!current && !restart) start();
-    return current;
+  const start = () => {
+    const bridge: Bridge = spawnBridge({ ...sidecarProgram(config), onToolsChanged: () => announce(bridge) });
+    state = { kind: 'running', pid: bridge.pid };
+    debug(`sidecar: running as process ${bridge.pid}`);
+    announce(bridge);
+    return bridge;
   };
+
+  const onDeath = feature.guard((error: unknown) => {
+    // Only the first line: a sidecar's stderr can hold what it was sent.
+    const [reason = ''] = messageOf(error).split('\n');
+    state = { kind: 'down', reason };
+    debug(`sidecar: ${messageOf(error)}`);
+    if (!hasWarned) warn(feature.ctx, `the prefetch sidecar is down: ${reason}. Calls run as usual while it restarts.`);
+    hasWarned = true;
+  });
+
+  feature.onStop(() => restarter?.stop());
+
+  const bridge = feature.guard(() => {
+    restarter ??= keepRunning(start, onDeath);
+    return restarter.current();
+  });
 
   return {
     bridge,
@@ -81,7 +73,8 @@ export function createSidecar(feature: Feature, config: PrefetchConfig): Sidecar
         const answer = structuredContent ?? parseArguments(textOf(content));
         return !isError && isRecord(answer) ? answer : undefined;
       } catch (error) {
-        if (/did not answer/.test(messageOf(error))) target.close();
+        // A sidecar that has hung is closed, so that it is started again.
+        if ((error as BridgeError).code === 'TIMEOUT') target.close();
         return undefined;
       } finally {
         unanswered--;
@@ -99,7 +92,7 @@ export function sidecarProgram({
   callTimeoutMs,
 }: PrefetchConfig): BridgeOptions {
   const timeouts = { initTimeoutMs, callTimeoutMs };
-  const home = { DSH_HOME: dshHome() };
+  const home = { DSH_HOME: dshHome(), DSH_SLIPSTREAM_STATE_DIR: statePath() };
   if (sidecar) return { ...sidecar, ...timeouts, env: { ...home, ...sidecar.env } };
   const cli = fileURLToPath(new URL('./cli.js', import.meta.url));
   return {
