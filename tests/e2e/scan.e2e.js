@@ -60,6 +60,7 @@ test('untrust takes a tool or a server out of overlap by default, also after a r
   assert.deepEqual(await overlaps(first), [1, 2]);
   const second = await (await start(t, { home, servers: { s: server } })).open();
   assert.deepEqual(await overlaps(second), [1, 2]);
+  assert.match(await slipstream(second, 'trust s'), /trusted: list\n.*still untrusted.*: get\n/);
   await slipstream(second, 'untrust s');
   assert.deepEqual(await overlaps(first), [1, 1]);
   assert.match(await slipstream(first, ''), /^[^\n]*nothing to do/);

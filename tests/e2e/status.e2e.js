@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { declaredRead, lab, manyTools, start, withPlugin, writeFiles } from '../bed/testing.js';
+import { call, declaredRead, lab, manyTools, start, withPlugin, writeFiles } from '../bed/testing.js';
 import { slipstream } from '../bed/trust.js';
 import { scratch } from '../support/scratch.js';
 import { until } from '../support/waiting.js';
@@ -67,6 +67,21 @@ test('status names other policy, what it turned off, and a server whose limit wa
     status,
     /0 of 37 read-only[\s\S]*Limit: docs gets 1 call at once until \d{4}-\d\d-\d\d, as it refused more/,
   );
+});
+
+test('status counts repairs by kind, and puts a failure in the closed row', async (t) => {
+  const own = await start(t, { profile: 'web', expectsFault: true });
+  const session = await own.open();
+  await session.turn([call('Glob', { pattern: '*.md' }), 'Done.']);
+  assert.match(await slipstream(session, ''), /Repairs: [\w ]+ ×1\./);
+  await own.inHost(({ agent }, id) => {
+    Object.defineProperty(agent(id), 'lastStepMetrics', {
+      configurable: true,
+      set: () => process.getBuiltinModule('assert').fail('broken'),
+    });
+  }, session.id);
+  await session.turn(['Hello.']);
+  assert.match(await closedRow(session), /^Failed: metrics is off .*see below/);
 });
 
 test('help lists every command in the closed row, the config file and how to disable', async () => {

@@ -94,7 +94,8 @@ function waitingReads({ servers, treatmentOf, trustGives }: Status, { say, prefi
   const amount = waiting.flatMap(({ tools }) => tools.filter(wouldGain)).length;
   if (!amount) return [];
   // `--all` would also take in a server that the user untrusted.
-  const takesAll = waiting.length > 2 && !servers.some(({ tools }) => tools.some(({ isUntrusted }) => isUntrusted));
+  const takesAll =
+    waiting.length > 2 && !servers.some(({ tools }) => tools.some(({ untrusted }) => untrusted === 'server'));
   const next = `${prefix} trust ${takesAll ? '--all' : waiting.map(({ name }) => name).join(' ')}`;
   const gain = trustGives.earlyStart
     ? say('start while the model writes', '在模型输出时就启动')
@@ -115,7 +116,7 @@ function likelyReads({ servers, treatmentOf, trustGives }: Status, reader: Reade
     const undeclared = server.tools.filter(({ readOnly }) => !readOnly);
     if (!isHeard || undeclared.some((tool) => treatmentOf(tool) === 'trusted')) return [];
     const tools = undeclared.filter(
-      (tool) => tool.verdict === 'likely' && !tool.isUntrusted && treatmentOf(tool) === 'alone',
+      (tool) => tool.verdict === 'likely' && !tool.untrusted && treatmentOf(tool) === 'alone',
     );
     if (!tools.length) return [];
     const heading = say(

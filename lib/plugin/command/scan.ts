@@ -25,13 +25,15 @@ export function scanReport(servers: readonly ServerStanding[], reader: Reader): 
   return [closedRow(summary, next), ...servers.flatMap((server) => serverLines(server, reader))].join('\n');
 }
 
-export function awaitsTrust({ verdict, grant, isUntrusted }: ToolStanding): boolean {
-  return isProposed(verdict) && !grant && !isUntrusted;
+export function awaitsTrust({ verdict, grant, untrusted }: ToolStanding): boolean {
+  return isProposed(verdict) && !grant && !untrusted;
 }
 
 /** Shows the tools that `likely` would accept, and then that word. */
 export function likelyLines({ name, tools }: ServerStanding, { say, prefix }: Reader): string[] {
-  const likely = tools.filter(({ verdict, grant }) => verdict === 'likely' && !grant);
+  const likely = tools.filter(
+    ({ verdict, grant, untrusted }) => verdict === 'likely' && !grant && untrusted !== 'tool',
+  );
   if (!likely.length) return [];
   const command = `${prefix} trust ${name} likely`;
   return [
@@ -57,7 +59,9 @@ function serverLines(server: ServerStanding, reader: Reader): string[] {
     ...wrap(heading(server, proposed.length, trusted.length, reader)),
     ...listing(say('proposed, declared and named as reads:', '建议信任，声明和名称都是只读：'), judged('declared')),
     ...listing(say('proposed, declared only:', '建议信任，仅有只读声明：'), judged('hinted')),
-    ...(proposed.some(({ grant }) => !grant) ? [say(`  to accept: ${accept}`, `  接受：${accept}`)] : []),
+    ...(proposed.some(({ grant, untrusted }) => !grant && untrusted !== 'tool')
+      ? [say(`  to accept: ${accept}`, `  接受：${accept}`)]
+      : []),
     ...Object.entries(objections).flatMap(([objection, label]) => listing(label, judged(objection as Objection))),
     ...likelyLines(server, reader),
     ...listing(
@@ -66,7 +70,9 @@ function serverLines(server: ServerStanding, reader: Reader): string[] {
     ),
     ...listing(
       say('untrusted, so they run alone:', '已取消信任，单独运行：'),
-      judged('declared').filter(({ isUntrusted, grant }) => isUntrusted && !grant),
+      tools.filter(
+        ({ verdict, untrusted, grant }) => !grant && (untrusted === 'tool' || (untrusted && isProposed(verdict))),
+      ),
     ),
     ...lapsesIn([server], say).flatMap(({ line }) => wrap(`  ${line}`)),
   ];

@@ -10,6 +10,19 @@ import { closedRow, wrap } from './text.ts';
 const BAR_WIDTH = 40;
 const STEPS_SHOWN = 6;
 
+const FEATURES_IN_CHINESE: Record<string, string> = {
+  trust: '信任',
+  gate: '工具收起',
+  'run-ahead': '提前启动',
+  overlap: '并行',
+  metrics: '统计',
+  'fussy servers': '服务器限流',
+  prefetch: '预取',
+  repairs: '修复',
+  'soft interrupt': '软中断',
+  connection: '连接',
+};
+
 const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
 
 export function formatStatus(status: Status, reader: Reader): string {
@@ -52,8 +65,10 @@ function headline({ totals, gate }: Status, advice: Advice[], say: Say): string 
 }
 
 function featureLines({ features }: Status, say: Say): string[] {
-  const entries = [...features];
-  const on = entries.flatMap(([name, reason]) => (reason || name === 'core' ? [] : name)).join(', ');
+  const entries = [...features].flatMap(([name, reason]) =>
+    name === 'core' && !reason ? [] : [[say(name, FEATURES_IN_CHINESE[name] ?? name), reason] as const],
+  );
+  const on = entries.flatMap(([name, reason]) => (reason ? [] : name)).join(', ');
   return [
     ...entries.flatMap(([name, reason]) =>
       reason ? say(`Off: ${name}, `, `已关闭：${name}，`) + reasonInWords(reason, say) : [],

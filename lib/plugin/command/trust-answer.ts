@@ -23,8 +23,8 @@ export function describeTrust(acceptances: Acceptance[], guess: boolean, reader:
   const guesses = guess ? say('guesses allowed', '允许猜测') : say('no guesses', '不猜测');
   const summary = accepted.length
     ? say(
-        `Trusted ${counted(accepted.length, 'tool')} of ${names.join(', ')} as read-only, ${guesses}`,
-        `已信任 ${names.join('、')} 的 ${accepted.length} 个只读工具，${guesses}`,
+        `Trusted ${counted(accepted.length, 'tool')} of ${names.join(', ')} as read-only, ${guesses}.`,
+        `已信任 ${names.join('、')} 的 ${accepted.length} 个只读工具，${guesses}。`,
       )
     : say('No tool is proposed', '没有建议信任的工具');
   const notices = [
@@ -47,6 +47,10 @@ export function describeTrust(acceptances: Acceptance[], guess: boolean, reader:
       ...listing(say('trusted:', '已信任：'), tools),
       ...listing(say('not trusted, changed since the scan:', '未信任，扫描后已改变：'), unseen),
       ...listing(say('lapsed and not proposed, so forgotten:', '已失效且不再建议，已移除：'), dropped),
+      ...listing(
+        say('still untrusted, until you name them:', '仍不信任，需指定名称才会恢复：'),
+        rest.tools.filter(({ untrusted }) => untrusted === 'tool'),
+      ),
       ...likelyLines(rest, reader),
       ...(tools.length ? [] : [say(`  to name those that only read: ${byName}`, `  指定只读工具：${byName}`)]),
     ];

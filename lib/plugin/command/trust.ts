@@ -36,8 +36,10 @@ export function createTrustCommands(ctx: Context, trust: Trust, reader: Reader):
 
   const acceptanceOf = (server: ServerStanding, named: ToolStanding[], takesLikely: boolean): Acceptance => {
     if (named.length) return { server, isByName: true, accepted: named, unseen: [], dropped: [] };
+    // The user may know that a tool writes, so one that was untrusted by name comes back only by name.
     const wanted = server.tools.filter(
-      ({ verdict, grant }) => isProposed(verdict) || (verdict === 'likely' && (takesLikely || grant)),
+      ({ verdict, grant, untrusted }) =>
+        untrusted !== 'tool' && (isProposed(verdict) || (verdict === 'likely' && (takesLikely || grant))),
     );
     const wasShown = (tool: ToolStanding) => lastShown.get(server.name)?.has(keyOf(tool)) ?? true;
     return {
@@ -59,13 +61,14 @@ export function createTrustCommands(ctx: Context, trust: Trust, reader: Reader):
     },
 
     trust(words, tools) {
-      // The first word is always a server, even one that is called `guess`.
-      const isOption = (word: string, index: number) => index > 0 && /^(--)?(guess|likely)$/i.test(word);
+      const servers = survey(tools);
+      const isOption = (word: string, index: number) =>
+        /^(--)?(guess|likely)$/i.test(word) && (index > 0 || !servers.some(({ name }) => name === word));
       const options = words.filter(isOption).join().toLowerCase();
       const guess = options.includes('guess');
       const names = words.filter((word, index) => !isOption(word, index));
       if (!names.length) throw needsServer(TRUST_USAGE);
-      const targets = targetsOf(names, survey(tools), say);
+      const targets = targetsOf(names, servers, say);
       if (!targets.length) throw new Error(scanReport([], reader));
       const acceptances = targets.map(({ server, named }) => acceptanceOf(server, named, options.includes('likely')));
       const changes = acceptances.filter(({ accepted, dropped }) => accepted.length || dropped.length);
@@ -131,7 +134,7 @@ function record(acceptances: Acceptance[], guess: boolean, report: (line: string
   };
   updateChoices(report, ({ grants, untrusted }) => ({
     grants: [...grants.filter((grant) => !isReplaced(grant)), ...added],
-    untrusted: untrusted.filter(({ server, tool = '' }) => !wholeServers.includes(server) && !byTool.has(tool)),
+    untrusted: untrusted.filter(({ server, tool }) => (tool ? !byTool.has(tool) : !wholeServers.includes(server))),
   }));
 }
 

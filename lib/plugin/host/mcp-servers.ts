@@ -48,13 +48,14 @@ export function serversLaunchedAs(servers: readonly McpServer[], { args, cwd, en
       .replace(/^.*?cmd\.exe \/d \/s \/c /i, '')
       .replace(/[\^"\\/]/g, '');
   const line = plainLine(args);
-  return closest(servers, (row) => {
-    if (!row.command) return undefined;
-    const pairs: Comparison[] = [[plainLine([row.command, ...(row.args ?? [])]), line]];
-    if (!env) return pairs;
-    const variables = Object.entries(row.env ?? {}).map(([name, value]): Comparison => [value, env[name]]);
-    return [...pairs, [row.cwd ?? '', cwd ?? ''], ...variables];
-  });
+  const candidates = closest(servers, (row) =>
+    row.command ? [[plainLine([row.command, ...(row.args ?? [])]), line]] : undefined,
+  );
+  if (!env) return candidates;
+  return narrowed(candidates, (row) => [
+    [row.cwd ?? '', cwd ?? ''],
+    ...Object.entries(row.env ?? {}).map(([name, value]): Comparison => [value, env[name]]),
+  ]);
 }
 
 /** The servers whose row sends requests with this address and these headers. */
@@ -63,12 +64,9 @@ export function serversAt(servers: readonly McpServer[], url: string, headers: H
     (URL.canParse(text) && !TEMPLATE.test(text) ? new URL(text).href : text).replace(/\/(?=$|\?)/, '');
   const atUrl = ({ url: written }: ServerRow): Comparison[] | undefined =>
     written ? [[plainUrl(written), plainUrl(url)]] : undefined;
-  const candidates = closest(servers, atUrl);
-  // The client may replace a header, so headers only choose between servers at one address.
-  const byHeaders = closest(candidates, (row) =>
+  return narrowed(closest(servers, atUrl), (row) =>
     Object.entries(row.headers ?? {}).map(([name, value]) => [value.trim(), headers.get(name) ?? undefined]),
   );
-  return byHeaders.length ? byHeaders : candidates;
 }
 
 /** Whether a request may be for an MCP server. dsh's client follows redirects within a host by itself. */
@@ -91,6 +89,12 @@ function closest(servers: readonly McpServer[], compare: (row: ServerRow) => Com
   });
   const best = Math.max(0, ...scores);
   return servers.filter((_server, index) => scores[index] === best);
+}
+
+/** dsh may replace a header or the folder, so such details only choose between candidates and never rule out all. */
+function narrowed(candidates: McpServer[], compare: (row: ServerRow) => Comparison[]): McpServer[] {
+  const best = closest(candidates, compare);
+  return best.length ? best : candidates;
 }
 
 function fits(written: string, actual: string | undefined): boolean {

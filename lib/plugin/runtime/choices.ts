@@ -7,8 +7,8 @@ import { readGrants, readUntrusted, trustPath, untrustedPath } from '../../state
 export interface LiveChoices {
   /** By the tool's name in dsh. Empty while the file cannot be read. */
   grants: ReadonlyMap<string, Grant[]>;
-  /** True of every tool while the file cannot be read. */
-  isUntrusted(server: string, tool: string): boolean;
+  /** Takes a server's name, or a tool's name in dsh. True of every name while the file cannot be read. */
+  isUntrusted(name: string): boolean;
 }
 
 /** Returns a function that gives the same object until a file changes. A file that failed is tried again each time. */
@@ -22,7 +22,7 @@ export function followChoices(report: (line: string) => void): () => LiveChoices
     const grants = new Map<string, Grant[]>();
     for (const grant of stored ?? []) grants.set(grant.tool, [...(grants.get(grant.tool) ?? []), grant]);
     const keys = untrusted && new Set(untrusted.map(({ server, tool }) => tool ?? server));
-    const isUntrusted = (server: string, tool: string) => !keys || keys.has(server) || keys.has(tool);
+    const isUntrusted = (name: string) => !keys || keys.has(name);
     last = { files: [stored, untrusted], choices: { grants, isUntrusted } };
     return last.choices;
   };

@@ -17,7 +17,8 @@ export interface ToolStanding extends GrantStanding {
   /** The server's hint for this very definition. */
   readOnly: boolean | undefined;
   verdict: Verdict;
-  isUntrusted: boolean;
+  /** Whether the user untrusted the tool itself, or its whole server. */
+  untrusted?: 'tool' | 'server';
 }
 
 export interface ServerStanding {
@@ -111,7 +112,7 @@ function judgeFor(rows: Rows, members: readonly ToolSchema[], hintsOf: HintsOf, 
       readOnly,
       // dsh cuts a long name short, so the server's own spelling is the one to judge.
       verdict: verdictOn(heard[0]?.name ?? shortName, readOnly, objection),
-      isUntrusted: choices.isUntrusted(serverName, name),
+      untrusted: choices.isUntrusted(name) ? 'tool' : choices.isUntrusted(serverName) ? 'server' : undefined,
       ...(grants && standingOf(grants, { identities, definition: fingerprint(), isUndeclared })),
     };
   };

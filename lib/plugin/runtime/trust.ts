@@ -98,7 +98,7 @@ export function installTrust(feature: Feature, shared: { catalog: Catalog; wire:
     grantFor: (agent, name) => (choices.grants.has(name) ? standingFor(agent, name)?.grant : undefined),
     isDeclaredRead(agent, name) {
       const standing = standingFor(agent, name);
-      return standing?.verdict === 'declared' && !standing.isUntrusted;
+      return standing?.verdict === 'declared' && !standing.untrusted;
     },
     allowsGuesses() {
       const allowed = [...choices.grants.values()].flat().filter(({ guess }) => guess);

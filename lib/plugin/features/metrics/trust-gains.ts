@@ -21,13 +21,13 @@ export function trustGains(
   reading: Reading,
 ): Named<ToolCount> {
   const { step, attempt, firstCallAt = 0, lastResultAt = firstCallAt } = reading;
-  const isUntrusted = ({ name }: { name: string }) => name.startsWith('mcp__') && !effects.mayRunAhead(agent, name);
-  if (lastResultAt - firstCallAt < LEAST_WAIT_MS || !step.runs.some(isUntrusted)) return [];
+  const untrusted = ({ name }: { name: string }) => name.startsWith('mcp__') && !effects.mayRunAhead(agent, name);
+  if (lastResultAt - firstCallAt < LEAST_WAIT_MS || !step.runs.some(untrusted)) return [];
   if (otherPolicy(ctx, agent)?.allowsEarlyStarts === false) return [];
 
   const gainKinds = new Map<string, 'trustGainMs' | 'likelyGainMs'>();
   for (const tool of trust.survey(catalog.tools(agent)).flatMap(({ tools }) => tools)) {
-    if (tool.isUntrusted || tool.grant) continue;
+    if (tool.untrusted || tool.grant) continue;
     if (isProposed(tool.verdict)) gainKinds.set(tool.name, 'trustGainMs');
     else if (tool.verdict === 'likely') gainKinds.set(tool.name, 'likelyGainMs');
   }
@@ -50,6 +50,6 @@ export function trustGains(
     firstCallAt,
   );
   const gainMs = Math.max(0, waitedMs - (endIfTrusted - firstCallAt));
-  const gainers = leading.filter(isUntrusted);
+  const gainers = leading.filter(untrusted);
   return gainers.map(({ name }) => [name, { [gainKinds.get(name) ?? 'trustGainMs']: gainMs / gainers.length }]);
 }
