@@ -50,3 +50,13 @@ test('latencies', async () => {
   stored('latency.json', { slow: 900, fast: 5 });
   assert.deepEqual(['slow', 'fast', 'unmeasured'].filter(createLatencies(100, assert.fail).isSlow), ['slow']);
 });
+
+test('what was untrusted, and what servers were heard to declare', async () => {
+  const { readUntrusted } = await source('lib/state/grants.ts');
+  const { HINTS_FORMAT, hintsPath } = await source('lib/state/hints.ts');
+  const { readState } = await source('lib/state/files.ts');
+  const untrusted = stored('untrusted.json', [{ server: 'a' }, { server: 'b', tool: 'mcp__b__get' }]);
+  const tools = [{ name: 'get', readOnly: true, definition: HASH }, { name: 'put', readOnly: false }, { name: 'echo' }];
+  const hints = stored('hints.json', [{ identity: HASH, tools }]);
+  assert.deepEqual([readUntrusted(assert.fail), readState(hintsPath(), HINTS_FORMAT, assert.fail)], [untrusted, hints]);
+});
