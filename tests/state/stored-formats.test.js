@@ -40,9 +40,11 @@ test("a session's gate", async () => {
 });
 
 test("a workspace's tool use", async () => {
-  const { createUsage } = await source('lib/plugin/features/gate/usage.ts');
+  const { installUsage } = await source('lib/plugin/features/gate/usage.ts');
   stored(`gate-usage/${HASH}.json`, [{ name: 'mcp__a__x', score: 3, characters: 400, visible: true }]);
-  assert.deepEqual(createUsage(assert.fail).popular({ session: { header: { cwd: 'abc' } } }, false), ['mcp__a__x']);
+  const feature = { ctx: { logger: { warn: assert.fail } }, on() {}, onSession() {}, onStop() {} };
+  const usage = installUsage(feature, { parked: 'auto', groups: {} }, () => undefined);
+  assert.deepEqual(usage.popular({ session: { header: { cwd: 'abc' } } }), ['mcp__a__x']);
 });
 
 test('latencies', async () => {
