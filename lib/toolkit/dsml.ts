@@ -36,9 +36,13 @@ export interface DsmlFilter {
 type Parameter = [name: string, isString: boolean, value: string];
 
 interface Block {
+  /** Its text so far, kept from the output while it may still become calls. */
   held: string;
+  /** Whether it has broken no rule so far. */
   sound: boolean;
+  /** Whether it opened with a `calls` tag, which must then be closed too. */
   wrapped: boolean;
+  /** The bars around `DSML` in its first tag. All of its tags must have the same. */
   marker: string;
   lastTag: string;
   calls: [name: string, parameters: Parameter[]][];
@@ -94,7 +98,7 @@ export const createDsmlFilter = ({ tools, channel, maxHeldLength = 4e6, fastPath
   const endsQuoted = createQuoteTracker();
   const recoveredBlocks: DsmlCall[][] = [];
   let block: Block | undefined;
-  // Those of the latest call, and the latest of them.
+  // The parameters of the call that is being read, and the one whose value is being read.
   let parameters: Parameter[] = [];
   let parameter: Parameter;
   let output = '';
@@ -107,7 +111,7 @@ export const createDsmlFilter = ({ tools, channel, maxHeldLength = 4e6, fastPath
   // The remains of a broken block must not pass for a block without a wrapper.
   let inBrokenBlock = false;
   // After a tag inside a value there is no telling where that value ends.
-  let lost = false;
+  let hasLostTrack = false;
 
   const hold = (open: Block, text: string) => {
     open.held += text;
@@ -157,14 +161,14 @@ export const createDsmlFilter = ({ tools, channel, maxHeldLength = 4e6, fastPath
   const takeTag = ([raw, slash, marker = '', body = '', closed]: RegExpMatchArray) => {
     const [, element, name = '', string] = (closed && ELEMENT.exec(body)) || [];
     const tag = `${slash}${element}`;
-    if (block?.lastTag === 'parameter') lost ||= tag !== PARAMETER_END;
+    if (block?.lastTag === 'parameter') hasLostTrack ||= tag !== PARAMETER_END;
     else if (atQuotedTag()) return takeText(raw);
     if (block && !MAY_FOLLOW[block.lastTag]?.includes(tag)) {
       block.sound &&= block.lastTag === CALLS_END || tag === 'calls';
       closeBlock();
     }
     const wrapped = tag === 'calls';
-    const sound = !lost && (wrapped || (tag === 'invoke' && !inBrokenBlock));
+    const sound = !hasLostTrack && (wrapped || (tag === 'invoke' && !inBrokenBlock));
     block ??= { held: '', sound, wrapped, marker, lastTag: tag, calls: [] };
     block.lastTag = tag;
     block.sound &&= marker === block.marker;

@@ -54,8 +54,7 @@ for (const [how, spec] of Object.entries({
     const reads = [get('a', 150), get('b', 150), get('c', 150)];
     const requests = model.script('Look up', [
       [...reads, gate('find', { query: 'report' })],
-      'Stray </｜DSML｜invoke>',
-      'Found.',
+      'Found.</｜DSML｜invoke>',
     ]);
     const task = await runDsh(home, ['--profile', 'headless', '--patch', overlay, 'Look up'], model.url);
     assert.deepEqual([task, server.mostAtOnce()], [{ code: 0, out: 'Found.\n' }, 3]);

@@ -99,7 +99,7 @@ export function installCatalog({ ctx, on }: Feature): Catalog {
     },
     definition(agent, name) {
       const { definitions } = viewOf(agent);
-      // A miss is not kept: the tool may only be hidden until its step starts.
+      // A miss is not kept: the tool may only be hidden while a request is built.
       if (!definitions.get(name)) definitions.set(name, definitionOf(ctx, name, agent));
       return definitions.get(name);
     },

@@ -40,6 +40,7 @@ export interface Briefing {
   announced: Set<string>;
 }
 
+/** The state of an agent that has a `tool_gate`. */
 export interface Gated {
   table: Table;
   briefing: Briefing;
