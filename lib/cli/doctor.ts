@@ -166,7 +166,7 @@ async function checkSidecar(): Promise<string> {
 }
 
 function checkModel(): string {
-  const { problems, model } = learningSummary();
+  const { problems, model } = learningSummary(say);
   if (problems.length) throw new Error(problems.join('; '));
   return say(`${model.name} can be read`, `${model.name} 可以读取`);
 }

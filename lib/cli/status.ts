@@ -41,7 +41,7 @@ export const status: Command = {
     const { granted, notes } = checkGrants(profile);
     const trusted = granted.flatMap(({ lapse, ...grant }) => (!lapse || lapse === 'guess' ? grant : []));
     const lapsed = granted.flatMap(({ server, tool, lapse }) => (lapse ? { server, tool, reason: lapse } : []));
-    const learning = learningSummary();
+    const learning = learningSummary(say);
     if (values.json) {
       const enabled = state === 'enabled' ? true : state === 'disabled' || state === 'not installed' ? false : null;
       const facts = { version: VERSION, profile: profile.name, state, enabled, trusted, lapsed, notes, learning };
@@ -53,7 +53,7 @@ export const status: Command = {
       `dsh-slipstream ${VERSION}，配置 ${profile.name}：${STATES_IN_CHINESE[state] ?? '未知，找不到 dsh'}`,
     );
     console.log(
-      [heading, trustedLine(trusted), ...lapseLines(granted), ...notes, ...describeLearning(learning)].join('\n'),
+      [heading, trustedLine(trusted), ...lapseLines(granted), ...notes, ...describeLearning(learning, say)].join('\n'),
     );
     return 0;
   },

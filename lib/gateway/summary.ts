@@ -1,6 +1,6 @@
 /** What `status` says about learning. It only reads: a damaged file is named, and left for the gateway to set aside. */
 import { counted, sayIn } from '../rules/language.ts';
-import { type Format, readText } from '../state/files.ts';
+import { type Format, inspectState } from '../state/files.ts';
 import { MODEL_FORMAT } from './store/model-format.ts';
 import { DEFAULT_MODEL, modelPath, SELECTION_FORMAT, selectionPath, storedModelNames } from './store/models.ts';
 import { findSessionLogs, MIN_SESSIONS } from './training/history-files.ts';
@@ -56,14 +56,13 @@ export function describeLearning(
   ];
 }
 
+/** Adds the path to `unusable` if the file is damaged or cannot be read. */
 function peek<Data>(path: string, format: Format<Data>, unusable: string[]): Data | undefined {
   try {
-    const text = readText(path);
-    if (text === undefined) return undefined;
-    const { version, data } = JSON.parse(text);
-    if (version === format.version && format.isValid(data)) return data;
+    const { data, damage } = inspectState(path, format);
+    if (!damage) return data;
   } catch {
-    // Reported below, like any other file that cannot be used.
+    // Noted below, like a damaged file.
   }
   unusable.push(path);
   return undefined;

@@ -2,15 +2,14 @@
 // Usage: node tests/bench/predictor.js DATA_FOLDER
 
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
-import { gunzipSync } from 'node:zlib';
 import { LIBRARY_TOOLS, librarySession } from '../gateway/library.js';
-import { play, seededRandom, startGateway } from '../gateway/support.js';
+import { play, startGateway } from '../gateway/support.js';
 import { scratch } from '../support/scratch.js';
 import { round } from './measure.js';
+import { compareWithRival, workloads } from './predictor/ablation.js';
+import { readDomain, shuffled } from './predictor/traces.js';
 
 const PROTOCOLS = {
   'all episodes': { seeds: 5, select: (episodes) => episodes },
@@ -23,55 +22,38 @@ export async function run({ data }) {
   const domains = ['retail', 'airline'].map((name) => readDomain(data, name));
   const accuracy = await measureAccuracy(domains);
   console.table(accuracy);
+  const rival = await compareWithRival(workloads(data), 6);
   const speed = await measureSpeed(domains[0]);
   console.table(speed);
   const memory = await measureMemory();
   console.table(memory);
-  return { accuracy, speed, memory };
-}
-
-function readDomain(data, name) {
-  const path = join(data, 'traces', name);
-  const lines = gunzipSync(readFileSync(`${path}.jsonl.gz`))
-    .toString()
-    .trim()
-    .split('\n');
-  const tools = JSON.parse(readFileSync(`${path}.tools.json`, 'utf8')).map(({ readOnly, pure, ...tool }) => ({
-    ...tool,
-    prefetch: readOnly,
-  }));
-  return { name, tools, episodes: lines.map((line) => JSON.parse(line)) };
+  return { accuracy, rival, speed, memory };
 }
 
 async function measureAccuracy(domains) {
   const rows = [];
   for (const { name, tools, episodes } of domains) {
     for (const [protocol, { seeds, select }] of Object.entries(PROTOCOLS)) {
-      for (const predictor of ['learned', 'markov']) {
-        const runs = [];
-        for (let seed = 1; seed <= seeds; seed++)
-          runs.push(await coldRun(predictor, tools, select(shuffled(episodes, seed))));
-        const shares = runs.map(({ hits, reads }) => (100 * hits) / reads);
-        const wastes = runs.map(({ hits, waste }) => waste / hits);
-        rows.push({
-          domain: name,
-          protocol,
-          predictor,
-          match: predictor === 'markov' ? 'name only' : 'exact call',
-          hitPercent: round(mean(shares), 1),
-          range: `${round(Math.min(...shares), 1)}-${round(Math.max(...shares), 1)}`,
-          wastedPerHit: round(mean(wastes), 2),
-          mostWasted: round(Math.max(...wastes), 2),
-        });
-      }
+      const runs = [];
+      for (let seed = 1; seed <= seeds; seed++) runs.push(await coldRun(tools, select(shuffled(episodes, seed))));
+      const shares = runs.map(({ hits, reads }) => (100 * hits) / reads);
+      const wastes = runs.map(({ hits, waste }) => waste / hits);
+      rows.push({
+        domain: name,
+        protocol,
+        hitPercent: round(mean(shares), 1),
+        range: `${round(Math.min(...shares), 1)}-${round(Math.max(...shares), 1)}`,
+        wastedPerHit: round(mean(wastes), 2),
+        mostWasted: round(Math.max(...wastes), 2),
+      });
     }
   }
   return rows;
 }
 
 /** Scored here, not by the gateway. A guess counts once, and only in the step that it was made for. */
-function coldRun(predictor, tools, episodes) {
-  return withGateway({ tools, flags: ['--predictor', predictor] }, async (gateway) => {
+function coldRun(tools, episodes) {
+  return withGateway({ tools }, async (gateway) => {
     const readOnly = new Set(tools.filter(({ prefetch }) => prefetch).map(({ name }) => name));
     const score = { reads: 0, hits: 0, waste: 0 };
     for (const episode of episodes) {
@@ -79,9 +61,7 @@ function coldRun(predictor, tools, episodes) {
       for (const [index, { calls }] of episode.events.filter(({ type }) => type === 'assistant').entries()) {
         const unclaimed = predictions[index];
         for (const { name, args } of calls.filter(({ name }) => readOnly.has(name))) {
-          const match = unclaimed.findIndex(
-            (guess) => guess.tool === name && (predictor === 'markov' || isDeepStrictEqual(guess.arguments, args)),
-          );
+          const match = unclaimed.findIndex((guess) => guess.tool === name && isDeepStrictEqual(guess.arguments, args));
           score.reads++;
           if (match >= 0) score.hits += unclaimed.splice(match, 1).length;
         }
@@ -155,22 +135,14 @@ async function measureMemory() {
   };
 }
 
-async function withGateway({ home = scratch(), tools, flags }, work) {
-  const gateway = startGateway(home, { flags });
+async function withGateway({ home = scratch(), tools }, work) {
+  const gateway = startGateway(home);
   try {
     await gateway.ask('gw_register_tools', { tools });
     return await work(gateway);
   } finally {
     await gateway.close();
   }
-}
-
-function shuffled(items, seed) {
-  const random = seededRandom(seed);
-  return items
-    .map((item) => [random(), item])
-    .sort(([a], [b]) => a - b)
-    .map(([, item]) => item);
 }
 
 function firstOfEachTask(episodes) {

@@ -1,26 +1,21 @@
-// Retail episodes replayed through real dsh with 1 s tools, after training on other tasks.
-import { readFileSync, writeFileSync } from 'node:fs';
+// Retail episodes replayed through real dsh with 1 s tools, after training on the tuning tasks. None of those is scored.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import { runCli } from '../bed/cli.js';
 import { call, lab } from '../bed/index.js';
 import { scratch } from '../support/scratch.js';
 import { PACE, range, round, show, sideBySide, sum, waitAfter } from './measure.js';
+import { readDomain } from './predictor/traces.js';
 
-const AT_ONCE = 4;
+const AT_ONCE = 7;
 const inDsh = (name) => `mcp__shop__${name}`;
 
 export async function run({ data }) {
-  const all = gunzipSync(readFileSync(join(data, 'traces/retail.jsonl.gz')))
-    .toString()
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
-  const heldOut = [...new Set(all.map(({ task }) => task))].filter((_, index) => index % 3 === 0);
-  const episodes = heldOut.map((task, index) => all.filter((episode) => episode.task === task)[index % 3]);
-  const tools = JSON.parse(readFileSync(join(data, 'traces/retail.tools.json'), 'utf8'));
-  const reads = tools.flatMap(({ name, readOnly }) => (readOnly ? inDsh(name) : []));
-  const home = await trainedHome(all.filter(({ task }) => !heldOut.includes(task)));
+  const { tools, episodes: all } = readDomain(data, 'retail');
+  const scoredTasks = new Set(all.flatMap(({ task, isForTuning }) => (isForTuning ? [] : task)));
+  const episodes = [...scoredTasks].map((task, index) => all.filter((episode) => episode.task === task)[index % 3]);
+  const reads = tools.flatMap(({ name, prefetch }) => (prefetch ? inDsh(name) : []));
+  const home = await trainedHome(all.filter(({ isForTuning }) => isForTuning));
 
   const config = { readOnly: reads, gate: false, prefetch: { tools: reads } };
   const options = (isStock) => ({
