@@ -131,6 +131,14 @@ test('a call with parameters that a guess lacks goes to the server', async (t) =
   assert.deepEqual(host.sendersOf(id).slice(0, 2), ['proxy', 'host']);
 });
 
+test('a request with a number that parsing would round goes to the server as written', async (t) => {
+  const host = await taught(t);
+  const [id] = await host.listAndAwaitGuess();
+  const line = `{"id":12345678901234567891,"method":"tools/call","params":{"name":"get","arguments":{"id":"${id}"}}}`;
+  host.child.stdin.write(`${line}\n`);
+  await until(() => host.received().includes(line));
+});
+
 test('a guess older than --max-age is not served', async (t) => {
   const host = await taught(t, { flags: ['--guess', 'get', '--max-age', '0.05'] });
   const [id] = await host.listAndAwaitGuess();
@@ -174,13 +182,21 @@ test("the host's cancellation reaches the request that the server knows, guess o
   assert.deepEqual([host.cancelled().includes(claimed.id), host.sendersOf(id)], [false, ['proxy']]);
 });
 
-test('a cancelled write that lands late is not followed by a stale answer', async (t) => {
+test('no guess starts while a write is running, even one that the host has cancelled', async (t) => {
   const host = await taught(t);
+  await host.listAndAwaitGuess();
   host.configure({ holds: ['put'] });
   const write = host.start('put');
   host.send({ method: 'notifications/cancelled', params: { requestId: write.id } });
-  await browse(host, 20);
-  assert.equal(host.guessCount(), 0);
+  await host.request('ping');
+  const guesses = host.guessCount();
+  for (let round = 0; round < 20; round++) {
+    const [id] = await host.call('list');
+    // These round trips leave the proxy time to start a guess, as the model's thinking would.
+    for (let trip = 0; trip < 10; trip++) await host.request('ping');
+    await host.call('get', { id });
+  }
+  assert.equal(host.guessCount(), guesses);
   host.release();
   await write;
   await host.listAndAwaitGuess();
