@@ -7,7 +7,7 @@ import type { OneShot, OneShotAnswer } from '../plugin/command/one-shot.ts';
 import { readText } from '../state/files.ts';
 import { language, say } from './language.ts';
 import { failureOf } from './launcher.ts';
-import { composedRows, type Profile, type Rows, requireDsh } from './profile.ts';
+import { commandPrefix, composedRows, type Profile, type Rows, requireDsh } from './profile.ts';
 
 /** Rows that would start a task. */
 const SILENCED_ROWS = ['headless-startup', 'headless-runner'];
@@ -35,8 +35,7 @@ export function bootOnce(
   const answerPath = join(folder, 'answer.json');
   const plugin = JSON.stringify(new URL('./plugin.js', import.meta.url));
   writeFileSync(entry, `export { runOneShot as apply, inject } from ${plugin};`);
-  const prefix = `dsh plugin --profile ${name} exec dsh-slipstream`;
-  const config: OneShot = { command, words, prefix, language, answerPath };
+  const config: OneShot = { command, words, prefix: commandPrefix(name), language, answerPath };
   const silenced = SILENCED_ROWS.filter((id) => rows.has(id)).map((id) => ({ id, disabled: true }));
   const added = { id: 'slipstream-one-shot', name: pathToFileURL(entry).href, config };
   writeFileSync(overlay, JSON.stringify([...silenced, ...patches, { insert: [added] }]));

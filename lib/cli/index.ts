@@ -7,6 +7,7 @@ import { doctor } from './doctor.ts';
 import { disable, enable } from './enable.ts';
 import { gateway } from './gateway.ts';
 import { say } from './language.ts';
+import { commandPrefix } from './profile.ts';
 import { proxy } from './proxy.ts';
 import { report } from './report.ts';
 import { scan, trust, untrust } from './scan.ts';
@@ -61,7 +62,7 @@ function help(): string {
       'Options: --help, --version. Exit codes: 0 done, 1 failed, 2 wrong usage.',
       '选项：--help、--version。退出码：0 完成，1 失败，2 用法有误。',
     ),
-    `${say('From a dsh profile: ', '在 dsh 的 profile 中运行：')}dsh plugin --profile NAME exec dsh-slipstream COMMAND`,
+    `${say('From a dsh profile: ', '在 dsh 的 profile 中运行：')}${commandPrefix('NAME')} COMMAND`,
   ].join('\n');
 }
 

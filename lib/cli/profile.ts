@@ -14,15 +14,29 @@ export interface Profile {
   folder: string;
 }
 
-/** Without a name: the profile whose folder we run in, as `dsh plugin exec` arranges, or else the only one. */
-export function findProfile(given: string | undefined): Profile {
-  const root = join(dshHome(), 'profiles');
-  const profiles = (existsSync(root) ? readdirSync(root) : [])
+const profilesFolder = () => join(dshHome(), 'profiles');
+
+/** How the user runs the command line in a profile, for hints. */
+export const commandPrefix = (name: string) => `dsh plugin --profile ${name} exec dsh-slipstream`;
+
+function allProfiles(): Profile[] {
+  const root = profilesFolder();
+  return (existsSync(root) ? readdirSync(root) : [])
     .map((name) => ({ name, folder: join(root, name) }))
     .filter(({ folder }) => existsSync(join(folder, 'package.json')));
+}
+
+/** The profile whose folder we run in, as `dsh plugin exec` arranges, or else the only one. */
+export function currentProfile(): Profile | undefined {
+  return allProfiles().find(({ folder }, _index, all) => all.length === 1 || realpathSync(folder) === process.cwd());
+}
+
+/** The profile with that name, or else the current one. Throws if there is none. */
+export function findProfile(given: string | undefined): Profile {
+  const [root, profiles] = [profilesFolder(), allProfiles()];
   const names = profiles.map(({ name }) => name).join(', ') || say('none', '无');
   if (given === undefined) {
-    const here = profiles.find(({ folder }) => profiles.length === 1 || realpathSync(folder) === process.cwd());
+    const here = currentProfile();
     if (!here)
       throw new UsageError(
         say(

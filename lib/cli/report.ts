@@ -4,6 +4,7 @@ import { REPORT_USAGE, ReportUsageError, runReport } from '../plugin/command/rep
 import { messageOf } from '../rules/values.ts';
 import { type Command, UsageError } from './command.ts';
 import { say } from './language.ts';
+import { commandPrefix, currentProfile, findProfile } from './profile.ts';
 
 export const report: Command = {
   usage: REPORT_USAGE,
@@ -13,10 +14,14 @@ export const report: Command = {
   ),
   run(args) {
     try {
-      console.log(runReport(args, { say, prefix: 'dsh-slipstream', warn: console.error }));
+      console.log(runReport(args, { say, prefixFor, warn: console.error }));
       return 0;
     } catch (error) {
       throw error instanceof ReportUsageError ? new UsageError(messageOf(error)) : error;
     }
   },
 };
+
+function prefixFor(given?: string): string {
+  return commandPrefix((given === undefined ? currentProfile() : findProfile(given))?.name ?? 'NAME');
+}

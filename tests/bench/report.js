@@ -1,4 +1,4 @@
-// What `report` says was saved, beside the real difference from stock dsh. Default settings unless a row says otherwise.
+// What `report` says was saved, beside the real difference from stock dsh, with default settings.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runCli } from '../bed/cli.js';
 import { call, declaredRead, lab } from '../bed/index.js';
@@ -6,8 +6,9 @@ import { scratch } from '../support/scratch.js';
 import { checked, PACE, range, round, show, sideBySide } from './measure.js';
 import { ANSWER, fanOut, firstSession, SLOW_TOOL, slowRead, threeServers } from './workloads.js';
 
-const RUNS = 3;
+const RUNS = 2;
 const STOP_AFTER_MS = 5000;
+const STATUS = call('mcp__wide__get_status');
 const find = call('tool_gate', { action: 'find', query: SLOW_TOOL });
 const wrapped = ({ name, args }) => call('tool_gate', { tool: name, arguments: args, action: 'call' });
 const lookups = (tool, ms) => [range(6).map((key) => call(`mcp__${tool}`, { key: `${key}`, ms }))];
@@ -24,11 +25,13 @@ const AS_INSTALLED = {
   'Fan-out turn, find and tool_gate calls': [fanOut, (steps) => [find, ...steps.map((step) => step.map(wrapped))]],
   'One lookup, with find': [() => [slowRead(500)], (steps) => [find, ...steps]],
   'A server that queues': [() => lookups('queue__get_row', 500)],
+  'A server that refuses a second call': [() => lookups('locked__get_row', 300)],
   'Local coding turn': [coding],
 };
 const AFTER_TRUST = {
   'Fan-out turn, after trust': [fanOut],
   'A server that queues, after trust': [() => lookups('queue__get_row', 500)],
+  'The same lookup in every turn, after trust with guess': [() => [STATUS]],
   'Stop during six 20 s lookups, after trust': [() => lookups('wide__get_row', 20_000), undefined, stopped],
 };
 
@@ -42,13 +45,19 @@ function measure(workloads, isTrusted) {
   const servers = () => ({
     ...threeServers(),
     queue: lab([declaredRead('get_row', { workers: 1 })]),
-    wide: lab([declaredRead('get_row')]),
+    locked: lab([declaredRead('get_row', { atOnce: 1 })]),
+    wide: lab([declaredRead('get_row'), declaredRead('get_status', { ms: 600 })]),
   });
   return sideBySide(
     () => ({ pace: PACE, servers: servers() }),
     async (stock, plugin) => {
       const savedMs = async () => JSON.parse((await runCli(plugin.home, 'report', '--json')).out).savedMs;
-      if (isTrusted) await (await plugin.open()).command('/slipstream trust --all');
+      if (isTrusted) {
+        for (const words of ['--all', 'wide get_status guess'])
+          await (await plugin.open()).command(`/slipstream trust ${words}`);
+        // The predictor has to see the habit first.
+        for (const _ of range(3)) await Promise.all(range(4).map(() => completed(plugin, [STATUS])));
+      }
       await Promise.all([stock, plugin].map((host) => completed(host, [slowRead(10), ...coding()])));
       const rows = [];
       for (const [workload, [scriptOf, whenParked = (steps) => steps, play = completed]] of Object.entries(workloads)) {

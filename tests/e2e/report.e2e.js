@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { runCli, runDsh } from '../bed/cli.js';
+import { NODE, PROJECT } from '../bed/install.js';
 import { startModel } from '../bed/model.js';
 import { call, declaredRead, gate, get, LAB_READS, lab, manyTools, start, subagent } from '../bed/testing.js';
 import { scratch } from '../support/scratch.js';
@@ -23,7 +24,10 @@ async function reportAfter(action) {
 }
 
 test('a turn of overlapped lookups is reported by tool and as time saved, and none of its text is stored', async () => {
-  const steps = [[get('secret-a', 400), get('secret-b', 400), get('secret-c', 400)], 'A secret answer.'];
+  const steps = [
+    [get('secret-a', 400), get('secret-b', 400), get('secret-c', 400), call('secret_tool')],
+    'A secret answer.',
+  ];
   const report = await reportAfter(() => dsh.turn(steps, { prompt: 'A secret task' }));
   assert.deepEqual(
     [report.turns, report.steps, report.tools[0].name, report.tools[0].calls],
@@ -77,6 +81,38 @@ test('a find request and a wrapped call are costs, in time and in tokens', async
   assert.deepEqual([direct.costs.findMs, direct.costs.longerCallsMs, viaGate.findSteps], [0, 0, 1]);
   assert.ok(viaGate.savedMs < -290 && viaGate.costs.longerCallsMs > 0, JSON.stringify(viaGate));
   assert.ok(viaGate.tokens.net < direct.tokens.net - 1000);
+});
+
+test('under newer dsh, a direct call that the gate wraps in the stream is no cost', async (t) => {
+  const own = await start(t, {
+    strict: true,
+    servers: { big: lab(manyTools(40)) },
+    pace: { firstTokenMs: 0, tokensPerSecond: 200 },
+  });
+  await own.turn([call('mcp__big__report_1', { key: 'a' })]);
+  await own.stop();
+  const { costs, tools } = await reportOf(own.home);
+  assert.deepEqual([costs, tools[0].name], [{ findMs: 0, longerCallsMs: 0, rerunsMs: 0 }, 'mcp__big__report_1']);
+});
+
+test('hits and waste are counted by tool, and only a hit saves time', async (t) => {
+  const rows = lab();
+  const env = { PREDICTIONS: join(scratch(), 'predictions'), LOG: join(scratch(), 'log') };
+  const guesses = ['right', 'wrong'].map((key) => ({ tool: 'mcp__lab__get', arguments: { key, ms: 200 } }));
+  const sidecar = { command: NODE, args: [join(PROJECT, 'tests/bed/sidecar.js')], env };
+  const config = { ...LAB_READS, prefetch: { tools: 'mcp__lab__get', minLatencyMs: 0, sidecar } };
+  const own = await start(t, { config, servers: { lab: rows } });
+  const stopGuessing = () => writeFileSync(env.PREDICTIONS, '[]');
+  const hasStarted = () =>
+    until(() => existsSync(env.LOG) && readFileSync(env.LOG, 'utf8').includes('gw_predict_next'));
+  stopGuessing();
+  await own.turn([[hasStarted, get('first', 20)]]);
+  writeFileSync(env.PREDICTIONS, JSON.stringify(guesses));
+  await own.turn([[rows.reaches('end right'), rows.reaches('end wrong'), stopGuessing, get('right', 200)]]);
+  await own.stop();
+  const { gains, tools } = await reportOf(own.home);
+  assert.deepEqual([tools[0].hits, tools[0].wasted], [1, 1]);
+  assert.ok(gains.guessMs >= 190 && gains.overlapMs === 0, JSON.stringify(gains));
 });
 
 test('the advice is to trust a server whose lookups were waited for, until the user has', async (t) => {

@@ -17,6 +17,8 @@ const OPTIONS = {
   since: { type: 'string', default: '7d' },
   json: { type: 'boolean' },
   html: { type: 'string' },
+  // Every other command takes it. All profiles share the ledger, so it changes no figure.
+  profile: { type: 'string' },
 } as const;
 
 /** The words were wrong, as opposed to a file. */
@@ -26,18 +28,18 @@ export interface ReportSettings {
   say: Say;
   /** What a relative `--html` path starts from. */
   cwd?: string;
-  /** How the reader runs our commands. */
-  prefix: string;
+  /** How the reader runs our commands, given the `--profile` that they named. */
+  prefixFor(profile?: string): string;
   /** Told of a stored file that is damaged. */
   warn(line: string): void;
 }
 
-export function runReport(args: string[], { say, cwd = '', prefix, warn }: ReportSettings): string {
+export function runReport(args: string[], { say, cwd = '', prefixFor, warn }: ReportSettings): string {
   const { values } = parseArgs({ args, options: OPTIONS });
   const now = new Date();
   const since = firstDayOf(values.since, now, say);
   const report = summarize(readLedger(since, warn), { since, until: dayOf(now) }, readGrants(warn));
-  const wording = createWording(say, prefix);
+  const wording = createWording(say, prefixFor(values.profile));
   const path = values.html === undefined ? undefined : resolve(cwd, values.html);
   try {
     if (path) writeFileSync(path, reportPage(report, wording));
@@ -50,7 +52,7 @@ export function runReport(args: string[], { say, cwd = '', prefix, warn }: Repor
 
 export function chatReport(words: string[], settings: Pick<ReportSettings, 'say' | 'cwd'>): string {
   const warnings: string[] = [];
-  const text = runReport(words, { ...settings, prefix: '/slipstream', warn: (line) => warnings.push(line) });
+  const text = runReport(words, { ...settings, prefixFor: () => '/slipstream', warn: (line) => warnings.push(line) });
   return [text, ...warnings].join('\n');
 }
 

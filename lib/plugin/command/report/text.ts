@@ -9,7 +9,7 @@ const HEIGHT = 15;
 const LABEL_WIDTH = 9;
 const NAME_WIDTH = 42;
 const COLUMN_WIDTHS = [11, 17, 10, 10];
-const LEAST_TOOLS = 3;
+const LEAST_TOOLS = 2;
 
 const padding = (text: string, width: number) => ' '.repeat(Math.max(0, width - widthOf(text)));
 

@@ -3,7 +3,7 @@ import type { Say } from '../../../rules/language.ts';
 import type { Config } from '../../config.ts';
 import { createPlayer, pluginContext } from '../../host/scripted-turn.ts';
 import type { Context } from '../../host/types.ts';
-import { HOOK_BRIDGES, hostCallLimit, runningPlugins } from '../../host/versions.ts';
+import { HOOK_BRIDGES, hasGuards, hostCallLimit, LOG_REVIEWERS, runningPlugins } from '../../host/versions.ts';
 import { otherPolicy } from '../../runtime/other-policy.ts';
 import { type Feature, isKept, type Probe, probesFor } from './probes.ts';
 import { registerStandIns, WRITE } from './stand-ins.ts';
@@ -60,7 +60,7 @@ export async function runTrial(ctx: Context, config: Config, cwd: string, say: S
   const yieldsToPolicy = ({ feature }: Probe) =>
     !!policy &&
     ((feature === 'early start' && (standIns.wasAsked || !policy.allowsEarlyStarts)) ||
-      (feature === 'gate' && policy.listedOnly && !policy.allowsEarlyStarts));
+      (feature === 'gate' && (hasGuards(ctx, agent) || runningPlugins(ctx, LOG_REVIEWERS).length > 0)));
 
   const attempt = async (probe: Probe): Promise<Omit<Finding, 'name'>> => {
     const off = whyOff(probe);

@@ -3,7 +3,7 @@ import { GATE_TOOL, parseArguments } from '../../../rules/calls.ts';
 import { sum } from '../../../rules/numbers.ts';
 import type { Counts, Total } from '../../../state/ledger.ts';
 import { textOf } from '../../host/messages.ts';
-import type { Agent, ToolSchema } from '../../host/types.ts';
+import type { Agent, ModelRequest, ToolSchema } from '../../host/types.ts';
 import type { Feature } from '../../runtime/feature.ts';
 import type { Shared } from '../../runtime/shared.ts';
 import type { Attempt, Reading } from './reading.ts';
@@ -18,7 +18,7 @@ export function promptTokensOf({ usage }: Attempt): number {
   return (usage?.inputTokens ?? 0) + (usage?.cacheReadTokens ?? 0);
 }
 
-/** Returns the function that gives the balance of a step that took `stepMs`. */
+/** Returns the function that gives the balance of a step. `stepMs` leaves out its calls, which may wait for the user. */
 export function installGateBalance(feature: Feature, { catalog, stepOf }: Shared) {
   const sizes = new WeakMap<readonly ToolSchema[], { all: number; byName: Map<string, number> }>();
   /** The gate's calls and answers stay in the history, so each later request pays for them again. */
@@ -30,6 +30,20 @@ export function installGateBalance(feature: Feature, { catalog, stepOf }: Shared
     addToHistory(agent, textOf(content).length / CHARACTERS_PER_TOKEN);
   });
 
+  // This sees a response before the gate wraps direct calls in `tool_gate`, which costs the model nothing.
+  const gateCalls = new WeakMap<ModelRequest, string[]>();
+  feature.watchResponses('inner', (_agent, request) => {
+    if (!request.tools?.some(({ name }) => name === GATE_TOOL)) return undefined;
+    const written: string[] = [];
+    gateCalls.set(request, written);
+    return {
+      chunk(chunk) {
+        if (chunk.type === 'block-end' && chunk.block.name === GATE_TOOL) written.push(chunk.block.arguments ?? '');
+        return undefined;
+      },
+    };
+  });
+
   const keptOut = (agent: Agent, shown: readonly ToolSchema[]): number => {
     const tools = catalog.tools(agent);
     const byName = sizes.get(tools)?.byName ?? new Map(tools.map((tool) => [tool.name, tokensOf(tool)]));
@@ -39,12 +53,11 @@ export function installGateBalance(feature: Feature, { catalog, stepOf }: Shared
   };
 
   /** What the model wrote beyond the call that it would have made under stock dsh. */
-  const extraTokens = (agent: Agent, { name = '', arguments: json = '' }: Attempt['calls'][number]): number => {
-    if (name !== GATE_TOOL) return 0;
-    const call = { name, arguments: parseArguments(json) };
+  const extraTokens = (agent: Agent, json: string): number => {
+    const call = { name: GATE_TOOL, arguments: parseArguments(json) };
     const target = catalog.targetOf(agent, call);
     if (target.name === GATE_TOOL) return MARKUP_TOKENS + json.length / CHARACTERS_PER_TOKEN;
-    return tokensOf([name, call.arguments]) - tokensOf([target.name, target.arguments]);
+    return tokensOf([call.name, call.arguments]) - tokensOf([target.name, target.arguments]);
   };
 
   return (agent: Agent, { attempt, step }: Reading, stepMs: number): Counts<Total> => {
@@ -52,18 +65,20 @@ export function installGateBalance(feature: Feature, { catalog, stepOf }: Shared
     const gateTool = shown.find(({ name }) => name === GATE_TOOL);
     if (!attempt || !gateTool) return {};
     const { calls, usage, firstTokenAt = 0, endedAt = firstTokenAt } = attempt;
-    const written = sum(calls.map((call) => extraTokens(agent, call)));
+    const extra = sum(gateCalls.get(attempt.request)?.map((json) => extraTokens(agent, json)) ?? []);
     const carried = inHistory.get(agent) ?? 0;
-    addToHistory(agent, written);
-    // A step that only talks to the gate is one that stock would not have made at all.
-    if (calls.length && !step.runs.length && calls.every(({ name }) => name === GATE_TOOL)) {
+    addToHistory(agent, extra);
+    // Stock would not have made a step that only asked the gate, or only got the schema of a parked tool from it.
+    const isForGate = ({ name = '' }) =>
+      name === GATE_TOOL || (!shown.some((tool) => tool.name === name) && !!catalog.definition(agent, name));
+    if (calls.length && !step.runs.length && calls.every(isForGate)) {
       return { findSteps: 1, findMs: stepMs, gateTokens: promptTokensOf(attempt) + (usage?.outputTokens ?? 0) };
     }
     const allWritten = usage?.outputTokens || MARKUP_TOKENS * calls.length + tokensOf(calls);
     return {
       keptOutTokens: keptOut(agent, shown),
-      gateTokens: tokensOf(gateTool) + carried + written,
-      longerCallsMs: (endedAt - firstTokenAt) * Math.min(1, written / allWritten),
+      gateTokens: tokensOf(gateTool) + carried + extra,
+      longerCallsMs: (endedAt - firstTokenAt) * Math.min(1, extra / allWritten),
     };
   };
 }

@@ -34,7 +34,7 @@ export function installMetrics(feature: Feature, shared: Shared, trust: Trust): 
   const totalsOf = (agent: Agent): AgentTotals => totals.get(agent) ?? { savedMs: 0, lastTurn: [], promptTokens: 0 };
   const record = installRecorder(feature);
   const gateBalanceOf = installGateBalance(feature, shared);
-  const readings = watchSteps(feature, shared.stepOf, closeStep);
+  const readings = watchSteps(feature, shared, closeStep);
   recordDeeds(feature, shared.tallies, readings, record);
 
   function closeStep(agent: Agent, reading: Reading) {
@@ -43,7 +43,7 @@ export function installMetrics(feature: Feature, shared: Shared, trust: Trust): 
     // The user would have stopped stock dsh at the same moment.
     const isStopped = attempt?.request.signal?.aborted;
     const savings = isStopped || firstCallAt === undefined ? NO_SAVINGS : savingsOf(step, firstCallAt, guessed);
-    const gate = isStopped ? {} : gateBalanceOf(agent, reading, durations.totalDurationMs);
+    const gate = isStopped ? {} : gateBalanceOf(agent, reading, durations.llmDurationMs + durations.overheadMs);
     const connectionMs = isStopped || gate.findSteps ? 0 : reading.connectionSavedMs;
     const spent = timeSpent(agent, reading, durations.overheadMs, effects);
     const counts = perSibling(agent, { ...spent.totals, ...savings, ...gate, connectionMs });

@@ -4,7 +4,8 @@ import { CODE_TOOL, GATE_TOOL } from '../../../rules/calls.ts';
 import type { Agent, BlockEnd, ModelRequest, Usage } from '../../host/types.ts';
 import { isEarlyCall } from '../../runtime/early-calls.ts';
 import type { Feature } from '../../runtime/feature.ts';
-import type { Run, Step, StepOf } from '../../runtime/steps.ts';
+import type { Shared } from '../../runtime/shared.ts';
+import type { Run, Step } from '../../runtime/steps.ts';
 
 /** All times are on the `performance.now()` clock. */
 export interface Reading {
@@ -29,14 +30,14 @@ export interface Attempt {
   firstTokenAt?: number;
   endedAt?: number;
   usage?: Usage;
-  /** As the model wrote them, each with the time when it was complete. */
+  /** Each with the time when the model had written it. */
   calls: (BlockEnd['block'] & { writtenAt: number })[];
 }
 
 /** Returns the readings of the steps that are open. `onEnd` gets each one as its step ends. */
 export function watchSteps(
   feature: Feature,
-  stepOf: StepOf,
+  { catalog, stepOf }: Shared,
   onEnd: (agent: Agent, reading: Reading) => void,
 ): ReadonlyMap<Agent, Reading> {
   const readings = new Map<Agent, Reading>();
@@ -92,6 +93,8 @@ export function watchSteps(
   feature.around('tools/execute', 'outer', (exec, next) => {
     const step = stepOf(exec.agent);
     if (!step || isEarlyCall(exec) || exec.name === GATE_TOOL || exec.name === CODE_TOOL) return next();
+    // A name that no tool has is the model's own text, which the ledger must not store.
+    if (!exec.agent || !catalog.definition(exec.agent, exec.name)) return next();
     const run: Run = { callId: exec.callId, name: exec.name, start: performance.now() };
     step.runs.push(run);
     return next().finally(() => {
