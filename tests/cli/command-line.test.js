@@ -7,7 +7,10 @@ import { fileURLToPath } from 'node:url';
 import { writeFiles } from '../bed/index.js';
 import { busyDay, writeLedger } from '../support/ledgers.js';
 import { scratch } from '../support/scratch.js';
+import { source } from '../support/source.js';
 
+const { chatReport } = await source('lib/plugin/command/report.ts');
+const { sayIn } = await source('lib/rules/language.ts');
 const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
 /** There is no dsh on this PATH. */
@@ -32,7 +35,7 @@ test('help, version and exit codes, in any letter case and both languages', () =
     [['HELP', 'Doctor'], 0, /^Usage: dsh-slipstream doctor/],
     [['train', '--help'], 0, /^用法：dsh-slipstream train/, 'zh_CN.UTF-8'],
     [['--version'], 0, /^\d+\.\d+\.\d+\n$/],
-    [['Report'], 0, /^Nothing recorded since/],
+    [['Report', '--profile', 'a'], 0, /^Nothing recorded since/],
     [[], 2, /a command is required/],
     [['reprot'], 2, /unknown command "reprot"; nearest: report/],
     [['docter'], 2, /未知命令 "docter"；最接近的是：doctor/, 'zh_CN.UTF-8'],
@@ -84,9 +87,10 @@ test('the advice is the action that would gain most, and not one that was alread
 test("the text fits the chat's box, and a tool's name stays text in it and in the page", () => {
   const names = ['mcp__a__get', '<script>alert(1)</script>', '"><img src=x>', '\u001b[2J\u202e', 'x'.repeat(128)];
   const home = homeWith(365, () => busyDay(1, names));
+  process.env.DSH_HOME = home;
   for (const locale of ['en_US.UTF-8', 'zh_CN.UTF-8']) {
-    const lines = cli(home, ['report', '--since', 'all'], locale).out.trimEnd().split('\n');
-    assert.ok(lines.length <= 15 && lines[0].length <= 95);
+    const lines = chatReport(['--since', 'all'], { say: sayIn(locale.slice(0, 2)) }).split('\n');
+    assert.ok(lines.length <= 15 && lines[0].length <= 95, lines.join('\n'));
     for (const line of lines)
       assert.ok(line.replace(/\p{Script=Han}/gu, '..').length <= 90 && !/\p{C}/u.test(line), line);
     assert.equal(cli(home, ['report', '--since', 'all', '--html', 'page.html'], locale).code, 0);

@@ -33,10 +33,11 @@ export function usedRuns(runs: readonly Run[]): UsedRun[] {
   }
   return [...byServer.values()].flatMap((group) => {
     const times = timesAlone(group);
-    return group.map((run, index) => ({
-      ...run,
-      aloneMs: Math.min(run.aloneMs ?? Number.POSITIVE_INFINITY, times[index] ?? 0),
-    }));
+    return group.map((run, index) => {
+      const [estimatedMs = 0, knownMs = Number.POSITIVE_INFINITY] = [times[index], run.aloneMs];
+      // A small difference is dsh's own work around the call, which stock has too.
+      return { ...run, aloneMs: knownMs < 0.85 * estimatedMs ? knownMs : estimatedMs };
+    });
   });
 }
 
