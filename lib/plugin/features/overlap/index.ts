@@ -15,7 +15,7 @@ import type { Step } from '../../runtime/steps.ts';
 import { withRealPaths } from './real-paths.ts';
 
 /** Planning compares calls pairwise. A larger batch runs as in stock. */
-const MAX_PLANNED_CALLS = 2000;
+const MAX_PLANNED_CALLS = 500;
 
 /** A running Code Mode program, whose calls cannot be known beforehand. */
 interface Program {
