@@ -8,8 +8,6 @@ import type { Option } from './value-choice.ts';
 const BEAM_WIDTH = 12;
 const OPTIONS_PER_PARAMETER = 6;
 const HOPELESS = 1e-5;
-/** One value seldom fills two parameters of a call. */
-const REPEAT_PENALTY = 0.05;
 const PARTIAL_COPY_PENALTY = 0.3;
 
 /** One option for each of a tool's parameters. */
@@ -59,8 +57,7 @@ function extend(beam: Combination[], additions: Option[]): Combination[] {
   const longer: Combination[] = [];
   for (const { options, likelihood } of beam) {
     for (const option of additions) {
-      const penalty = option.value && options.some(({ value }) => value === option.value) ? REPEAT_PENALTY : 1;
-      longer.push({ options: [...options, option], likelihood: likelihood * option.probability * penalty });
+      longer.push({ options: [...options, option], likelihood: likelihood * option.probability });
     }
   }
   return bestFirst(longer).slice(0, BEAM_WIDTH);

@@ -5,7 +5,8 @@
 import { hashText, mix } from './hash.ts';
 import { cellOf, type Model } from './model.ts';
 
-const PRIOR_PRECISION = 6;
+/** The lower this is, the further a weight moves on its first example. */
+const PRIOR_PRECISION = 4;
 /** Keeps every weight able to follow a change of habits. */
 const MAX_EVIDENCE = 200;
 

@@ -8,7 +8,8 @@ const HIGHEST_BAR = 0.5;
 export const WASTE_PER_HIT = 1.8;
 /** The credit or debt, in wasted guesses, that is remembered. */
 const MAX_BALANCE = 60;
-const USUAL_BAR = 0.08;
+/** The bar when there is neither credit nor debt. */
+const USUAL_BAR = 0.06;
 /** Every this much debt multiplies the bar by e. */
 const BALANCE_SCALE = 15;
 const MAX_TOOLS = 5000;

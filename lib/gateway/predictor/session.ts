@@ -66,17 +66,15 @@ export class Session {
   lastEvent = 0;
   /** The turn in which the user last wrote each word. */
   readonly userWords = new Map<number, number>();
-  /** The user's last message: its words, the shapes of the values new in it, and the step that it came before. */
-  message = { words: [] as number[], shapes: [] as number[], step: 0 };
+  /** The user's last message: its words, and the step that it came before. */
+  message = { words: [] as number[], step: 0 };
 
   addUserMessage(text: string): void {
     this.turn++;
-    const sightings = sightingsInMessage(text);
     const words = [...new Set(wordsOf(text.slice(0, 8000)))].slice(0, MAX_MESSAGE_WORDS);
-    const fresh = sightings.filter(({ text, neighbours }) => neighbours && !this.values.has(text));
-    this.message = { words, shapes: [...new Set(fresh.map(({ shape }) => shape))], step: this.step };
+    this.message = { words, step: this.step };
     for (const word of words) setNewest(this.userWords, word, this.turn, MAX_WORDS);
-    this.#remember(sightings, 'user', USER);
+    this.#remember(sightingsInMessage(text), 'user', USER);
     this.lastEvent = USER;
   }
 

@@ -43,7 +43,6 @@ function addContext(example: Example, session: Session, tool: Tool): void {
   example.shared('calls', mix(bucket(ownCalls.length), Number(followsUserMessage)));
   if (last)
     example.shared('last outcome', mix(Number(last.isError || last.isEmpty), Number(last.turn === session.turn)));
-  if (followsUserMessage) for (const shape of message.shapes) example.own('shape', shape, 0.7);
   const strength = (followsUserMessage ? 2 : 1) / Math.sqrt(message.words.length);
   for (const word of message.words) example.own('word', word, strength);
 }

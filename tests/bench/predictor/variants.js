@@ -14,7 +14,6 @@ export const scaled = (name, factor) => [new RegExp(`const ${name} = `, 'g'), `$
 /** Each group of features, as the patches that leave it out. */
 export const PARTS = {
   'tool: its own earlier calls': features('calls', 'last outcome'),
-  "tool: shapes in the user's message": features('shape'),
   "tool: words in the user's message": features('word'),
   'tool: good arguments at hand': [[/probabilityOf\(model, readiness\)/g, 'inContext']],
   'value: name of its field': [returning('nameFitOf', 0)],
@@ -27,7 +26,6 @@ export const PARTS = {
   ],
   'call: pairs of values': [returning('addPairing')],
   'call: copied from one object': [returning('recordCopies', '[]')],
-  'call: one value twice': [scaled('REPEAT_PENALTY', 20)],
   'text: rewritten tokens': [returning('variantsOf', '[]')],
   'text: earlier arguments': [returning('sightingsInArguments', '[]')],
 };
