@@ -1,5 +1,5 @@
-/** Checks a value against the small part of JSON Schema that the gateway publishes for its own inputs. */
-import { isRecord } from './values.ts';
+/** Checks a value against the small part of JSON Schema in which the gateway describes its inputs and traces. */
+import { fieldsOf, isRecord, isTextList } from './values.ts';
 
 export type Schema = {
   type: 'object' | 'array' | 'string' | 'integer' | 'number' | 'boolean';
@@ -51,6 +51,12 @@ export function check(value: unknown, schema: Schema, path = ''): void {
       if (property && !isLeftOut) check(value[key], property, path ? `${path}.${key}` : key);
     }
   }
+}
+
+/** The `required` list of anyone's JSON Schema, which may be missing or malformed. */
+export function requiredKeysOf(schema: unknown): string[] {
+  const { required } = fieldsOf(schema);
+  return isTextList(required) ? required : [];
 }
 
 function describe(value: unknown): string {

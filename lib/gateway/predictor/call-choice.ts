@@ -1,4 +1,7 @@
-/** "Is exactly this call made in this step?" It sees what the odds of single values cannot: repeats and pairings. */
+/**
+ * The features for the question "Is exactly this call made in this step?" Values that are each likely can still make an
+ * unlikely call, because it has been made before or because they come from different records.
+ */
 import type { Tool } from './catalog.ts';
 import type { Draft } from './drafts.ts';
 import { mix } from './hash.ts';
@@ -6,7 +9,7 @@ import { bucket, Example, logOdds } from './logistic.ts';
 import type { Session, Value } from './session.ts';
 
 /** The likelihood set aside for arguments that no draft has. */
-const UNFORESEEN = 0.1;
+const UNDRAFTED_LIKELIHOOD = 0.1;
 const MAX_PAIRED_VALUES = 4;
 
 export function describeCall(
@@ -17,7 +20,7 @@ export function describeCall(
   rank: number,
 ): Example {
   const { options, likelihood, key, record } = drafts[rank] as Draft;
-  const share = likelihood / drafts.reduce((sum, draft) => sum + draft.likelihood, UNFORESEEN);
+  const share = likelihood / drafts.reduce((sum, draft) => sum + draft.likelihood, UNDRAFTED_LIKELIHOOD);
   const repeated = session.calls.findLast((call) => call.key === key);
   const example = new Example('call', tool.id);
   example.prior = logOdds(toolProbability * share) - (repeated ? 2.5 : 0);
@@ -28,7 +31,7 @@ export function describeCall(
   if (repeated) example.shared('repeat', repeated.turn === session.turn);
   if (record) example.shared('copied', record.moment.origin === 'result');
 
-  // In an order that does not depend on how the schema lists the parameters.
+  // Sorted by id, so that what was learned about a pair still holds if the schema reorders its parameters.
   const filled = options
     .flatMap(({ parameter, value }) => (value ? { id: parameter.id, value } : []))
     .sort((a, b) => a.id - b.id)
@@ -40,7 +43,7 @@ export function describeCall(
   return example;
 }
 
-/** How close two values stood: in one object, in one message or result, or apart. */
+/** Adds how close the two values stood when they were seen: in one object, in one message or result, or apart. */
 function addPairing(example: Example, pair: number, first: Value, second: Value): void {
   let closeness = 0;
   for (const a of first.places) {

@@ -63,7 +63,8 @@ export function countValue(model: Model, session: Session, { id, nameId }: Param
   for (const { source } of places) addCount(model, mix(id, source));
 }
 
-export function hasFed(model: Model, { id }: Parameter, source: number): boolean {
+/** Whether a value from this source has ever filled the parameter. */
+export function hasFilled(model: Model, { id }: Parameter, source: number): boolean {
   return countOf(model, mix(id, source)) > 0;
 }
 
@@ -71,7 +72,7 @@ function shapeKey(owner: number, shape: number): number {
   return mix(owner ^ SHAPE, shape);
 }
 
-/** `issues` nearly names an `issue_id`, while `id` alone hardly does. */
+/** The word `id` counts for less, so that a field called `issues` fits `issue_id` better than one called `id` does. */
 function nameFitOf({ words }: Parameter, name: number[]): number {
   let found = 0;
   let total = 0;

@@ -1,5 +1,6 @@
 /** The live tools: which may be guessed, and what arguments each takes. */
-import { canonicalJson, isRecord } from '../../rules/values.ts';
+import { requiredKeysOf } from '../../rules/schema.ts';
+import { canonicalJson, fieldsOf, isRecord } from '../../rules/values.ts';
 import { hashText, mix } from './hash.ts';
 import type { Model } from './model.ts';
 import { nameWords } from './words.ts';
@@ -86,8 +87,8 @@ export class Catalog {
     return entry?.tool;
   }
 
-  /** The tool that a call names, widened by any arguments that its schema leaves out. These are never stored. */
-  admit(name: string, args: Record<string, unknown>): Tool {
+  /** Returns the tool that a call names. A tool or an argument that was not declared is added first, in memory only. */
+  addFromCall(name: string, args: Record<string, unknown>): Tool {
     if (!this.get(name)) {
       if (this.#undeclared.size >= MAX_UNDECLARED_TOOLS) this.#undeclared.clear();
       this.#undeclared.set(name, { definition: { name }, schema: undefined });
@@ -126,13 +127,13 @@ function differ(a: ToolDefinition, b: ToolDefinition): boolean {
 
 function toolOf({ name, parameters }: ToolDefinition): Tool {
   const id = hashText(name);
-  const required: unknown[] = Array.isArray(parameters?.required) ? parameters.required : [];
-  const properties = isRecord(parameters?.properties) ? Object.entries(parameters.properties) : [];
+  const required = requiredKeysOf(parameters);
+  const properties = Object.entries(fieldsOf(parameters?.properties));
   return {
     name,
     id,
     parameters: properties
-      .map(([key, schema]) => parameterOf(id, key, isRecord(schema) ? schema : {}, required.includes(key)))
+      .map(([key, schema]) => parameterOf(id, key, fieldsOf(schema), required.includes(key)))
       .sort((a, b) => Number(b.isRequired) - Number(a.isRequired))
       .slice(0, MAX_PARAMETERS),
   };

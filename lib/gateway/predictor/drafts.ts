@@ -7,7 +7,9 @@ import type { Option } from './value-choice.ts';
 
 const BEAM_WIDTH = 12;
 const OPTIONS_PER_PARAMETER = 6;
-const HOPELESS = 1e-5;
+/** Drafting stops once even the best call is less likely than this. */
+const LEAST_LIKELIHOOD = 1e-5;
+/** For a call that takes only some of its arguments from one object. */
 const PARTIAL_COPY_PENALTY = 0.3;
 
 /** One option for each of a tool's parameters. */
@@ -41,7 +43,7 @@ export function draftCalls(tool: Tool, optionsFor: (parameter: Parameter) => Opt
     const options = optionsFor(parameter);
     optionsByParameter.push(options);
     beam = extend(beam, options.slice(0, OPTIONS_PER_PARAMETER));
-    if ((beam[0]?.likelihood ?? 0) < HOPELESS) return [];
+    if ((beam[0]?.likelihood ?? 0) < LEAST_LIKELIHOOD) return [];
   }
   const drafts = new Map<number, Draft>();
   for (const { options, likelihood, record } of bestFirst([...recordCopies(optionsByParameter), ...beam])) {

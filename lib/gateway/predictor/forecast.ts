@@ -1,4 +1,4 @@
-/** One step's forecast, and the lesson drawn from it once the step's real calls are known. */
+/** Forecasts one step's calls, and trains the model on that forecast once the real calls are known. */
 import { describeCall } from './call-choice.ts';
 import type { Catalog, Tool } from './catalog.ts';
 import { draftCalls } from './drafts.ts';
@@ -18,9 +18,9 @@ const NEGLIGIBLE_CALL = 0.001;
 
 export interface ToolForecast {
   tool: Tool;
-  /** The Markov probability. */
-  baseline: number;
-  /** Each way in which it was asked whether the tool is called. */
+  /** How often the tool has followed the last event. */
+  markovPrior: number;
+  /** The features from which the tool's probability was worked out, kept to learn from. */
   examples: Example[];
   calls: { args: Record<string, unknown>; key: number; probability: number; example: Example }[];
 }
@@ -28,19 +28,19 @@ export interface ToolForecast {
 /** It covers tools that may not be guessed too, so that learning never depends on what was allowed. */
 export function forecastStep(model: Model, catalog: Catalog, session: Session): ToolForecast[] {
   return shortlist(model, catalog, session)
-    .map(({ tool, baseline }) => {
-      const context = describeContext(session, tool, baseline);
-      return { tool, baseline, context, inContext: probabilityOf(model, context) };
+    .map(({ tool, markovPrior }) => {
+      const context = describeContext(session, tool, markovPrior);
+      return { tool, markovPrior, context, inContext: probabilityOf(model, context) };
     })
     .sort((a, b) => b.inContext - a.inContext)
-    .map(({ tool, baseline, context, inContext }, rank) => {
-      const forecast: ToolForecast = { tool, baseline, examples: [context], calls: [] };
+    .map(({ tool, markovPrior, context, inContext }, rank) => {
+      const forecast: ToolForecast = { tool, markovPrior, examples: [context], calls: [] };
       if (rank < MAX_DRAFTED_TOOLS && inContext >= NEGLIGIBLE_TOOL) addCalls(forecast, model, session, inContext);
       return forecast;
     });
 }
 
-/** Call it before the session takes in the step's calls. */
+/** Call it before `session.endStep`, or the model would learn from values that it could not have known when it forecast. */
 export function learnStep(
   model: Model,
   catalog: Catalog,
@@ -63,13 +63,13 @@ export function learnStep(
   for (const { tool } of calls) noteToolCall(model, tool.name, catalog.schemaOf(tool.name));
 }
 
-function shortlist(model: Model, catalog: Catalog, session: Session): Pick<ToolForecast, 'tool' | 'baseline'>[] {
-  const known: Pick<ToolForecast, 'tool' | 'baseline'>[] = [];
+function shortlist(model: Model, catalog: Catalog, session: Session): Pick<ToolForecast, 'tool' | 'markovPrior'>[] {
+  const known: Pick<ToolForecast, 'tool' | 'markovPrior'>[] = [];
   for (const [name, { calls }] of model.tools) {
     const tool = catalog.get(name);
-    if (tool) known.push({ tool, baseline: markovProbability(model, session.lastEvent, tool.id, calls) });
+    if (tool) known.push({ tool, markovPrior: markovProbability(model, session.lastEvent, tool.id, calls) });
   }
-  return known.sort((a, b) => b.baseline - a.baseline).slice(0, MAX_TOOLS);
+  return known.sort((a, b) => b.markovPrior - a.markovPrior).slice(0, MAX_TOOLS);
 }
 
 function addCalls({ tool, examples, calls }: ToolForecast, model: Model, session: Session, inContext: number): void {

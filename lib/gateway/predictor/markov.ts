@@ -1,4 +1,4 @@
-/** The count-based baseline: how often each tool followed the last event. It knows nothing of arguments. */
+/** Counts how often each tool followed each event, which is where a tool's probability starts. It knows nothing of arguments. */
 import { hashText, mix } from './hash.ts';
 import { addCount, countOf, type Model } from './model.ts';
 

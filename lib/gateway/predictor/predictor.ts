@@ -177,7 +177,7 @@ export class Predictor {
   }
 
   #extractValues({ name, args, result, isError }: ToolCall): ObservedCall {
-    const tool = this.catalog.admit(name, args);
+    const tool = this.catalog.addFromCall(name, args);
     const texts = new Map<number, string>();
     for (const { id, name } of tool.parameters) {
       const text = Object.hasOwn(args, name) ? textOf(args[name]) : undefined;
@@ -192,8 +192,8 @@ export class Predictor {
   }
 }
 
-function guessesFrom({ tool, baseline, calls }: ToolForecast, kind: PredictorKind): Guess[] {
-  if (kind === 'markov') return [{ prediction: { tool: tool.name, probability: baseline } }];
+function guessesFrom({ tool, markovPrior, calls }: ToolForecast, kind: PredictorKind): Guess[] {
+  if (kind === 'markov') return [{ prediction: { tool: tool.name, probability: markovPrior } }];
   return calls.map(({ args, key, probability }) => ({
     key,
     prediction: { tool: tool.name, arguments: args, probability },

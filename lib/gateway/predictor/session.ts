@@ -10,12 +10,13 @@ const MAX_CALLS = 200;
 const MAX_WORDS = 2000;
 const MAX_MESSAGE_WORDS = 300;
 
-/** When something was seen. One object stands for one message or one call. */
+/** When something was seen. Values from one message, or from one call's result or arguments, share one such object. */
 export interface Moment {
   step: number;
   origin: 'user' | 'result' | 'arguments';
 }
 
+/** A sighting that the session has taken in. */
 export interface Seen extends Sighting {
   moment: Moment;
 }
@@ -27,7 +28,7 @@ export interface Value {
   /** The tool that first showed it, or the user. */
   supplier: number;
   /** The first step that could have used it. */
-  since: number;
+  usableSince: number;
   /** The step at which each parameter was last given this value. */
   uses?: Map<number, number>;
 }
@@ -105,18 +106,18 @@ export class Session {
       const known = this.values.get(text);
       const others = known?.places.filter((place) => place.source !== source) ?? [];
       const places: Value['places'] = [seenAt(sighting, moment), ...others.slice(0, MAX_PLACES_PER_VALUE - 1)];
-      const since = known?.since ?? (origin === 'user' ? this.step : this.step + 1);
+      const usableSince = known?.usableSince ?? (origin === 'user' ? this.step : this.step + 1);
       const supplier = known?.supplier ?? shownBy;
-      this.values.set(text, { text, places, supplier, since, uses: known?.uses });
+      this.values.set(text, { text, places, supplier, usableSince, uses: known?.uses });
       const supply = this.#supplies.get(supplier) ?? new Set();
       supply.delete(text);
       this.#supplies.set(supplier, supply.add(text));
     }
-    this.#makeRoom();
+    this.#forgetExcessValues();
   }
 
-  /** The largest supplier gives way, so that reading a few long files does not push out a short list of ids. */
-  #makeRoom(): void {
+  /** The supplier with the most values loses its oldest, so that reading a few long files does not push out a short list of ids. */
+  #forgetExcessValues(): void {
     while (this.values.size > MAX_VALUES) {
       const [supplier, supply] = [...this.#supplies].reduce((a, b) => (b[1].size > a[1].size ? b : a));
       let excess = Math.min(this.values.size - MAX_VALUES, Math.ceil(supply.size / 8));

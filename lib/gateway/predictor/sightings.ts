@@ -111,7 +111,7 @@ class Collector {
     if (!text || text.length > MAX_VALUE_LENGTH || this.isFull || texts.size >= MAX_PER_SOURCE || texts.has(text))
       return;
     this.sightings.push({
-      // A substring would keep the whole result alive; this is a copy.
+      // From 13 characters V8 makes a substring a view, which would keep the whole result in memory. This copies it.
       text: text.length < 13 ? text : JSON.parse(JSON.stringify(text)),
       isJson: text !== value && !(Array.isArray(value) && text === value[0]),
       shape: shape ?? shapeOf(text),
@@ -183,7 +183,7 @@ function collectText(found: Collector, text: string, origin: number, isFromUser:
     const tokens = (line.match(TOKEN) ?? []).filter((token) => token.length <= MAX_VALUE_LENGTH).slice(0, MAX_NODES);
     const shapes = tokens.map(shapeOf);
     const labels = isFromUser ? [] : [{ field: ANY, words: wordsOf(line.slice(0, MAX_LABEL_LENGTH)) }];
-    // A neighbour that is itself a value says more by its shape.
+    // A neighbour that looks like an id or a name differs each time, so only its shape can be learned.
     const neighbour = (index: number) => {
       const token = tokens[index] ?? '';
       return /[\d@/]|^\p{Lu}\p{Ll}/u.test(token) ? (shapes[index] as number) : hashText(token.toLowerCase());

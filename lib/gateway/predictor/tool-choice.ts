@@ -1,14 +1,16 @@
-/** "Is this tool called in this step?" Asked from the context alone, then again knowing what arguments are at hand. */
+/**
+ * The features for the question "Is this tool called in this step?" It is asked from the context alone to pick the tools
+ * that are worth drafting calls for, and then again with those drafts.
+ */
 import type { Tool } from './catalog.ts';
 import type { Draft } from './drafts.ts';
 import { mix } from './hash.ts';
 import { bucket, Example, logOdds } from './logistic.ts';
 import type { Session } from './session.ts';
 
-/** `baseline` is the Markov probability. */
-export function describeContext(session: Session, tool: Tool, baseline: number): Example {
+export function describeContext(session: Session, tool: Tool, markovPrior: number): Example {
   const example = new Example('context', tool.id);
-  example.prior = 0.7 * logOdds(baseline);
+  example.prior = 0.7 * logOdds(markovPrior);
   addContext(example, session, tool);
   return example;
 }
@@ -19,13 +21,14 @@ export function describeReadiness(session: Session, tool: Tool, inContext: numbe
   const best = drafts.find(({ key }) => !session.calls.some((call) => call.key === key));
   const readiness = best ? best.likelihood ** (1 / Math.max(1, tool.parameters.length)) : 0;
   const logReadiness = Math.log(readiness + 0.02) + 0.7;
-  const newest = Math.max(-1, ...(best?.options.map(({ value }) => value?.since ?? -1) ?? []));
-  const age = newest < 0 ? -1 : bucket(session.step - newest);
+  const newestValueStep = Math.max(-1, ...(best?.options.map(({ value }) => value?.usableSince ?? -1) ?? []));
+  const age = newestValueStep < 0 ? -1 : bucket(session.step - newestValueStep);
   const wasJustCalled = last?.step === session.step - 1;
-  const isMidRun = best !== undefined && wasJustCalled && session.message.step < session.step;
+  const isWorkingThroughList = best !== undefined && wasJustCalled && session.message.step < session.step;
 
   const example = new Example('readiness', tool.id, 0.7);
-  example.prior = 0.5 * logOdds(inContext) + 0.7 * logReadiness + (age === 0 ? readiness : 0) + Number(isMidRun);
+  example.prior =
+    0.5 * logOdds(inContext) + 0.7 * logReadiness + (age === 0 ? readiness : 0) + Number(isWorkingThroughList);
   example.shared('context', 0, logOdds(inContext) / 3);
   example.shared('readiness', 0, logReadiness / 2);
   example.shared('age', age, 1.5 * readiness);

@@ -1,5 +1,5 @@
-/** "If this tool is called, is this the value of that parameter?" */
-import { type Candidate, candidatesFor, countValue, hasFed } from './candidates.ts';
+/** The features for the question "If this tool is called, is this the value of that parameter?" */
+import { type Candidate, candidatesFor, countValue, hasFilled } from './candidates.ts';
 import type { Parameter } from './catalog.ts';
 import { mix } from './hash.ts';
 import { bucket, Example, learn, probabilityOf } from './logistic.ts';
@@ -84,7 +84,7 @@ function describeValue(session: Session, parameter: Parameter, candidate: Candid
   return example;
 }
 
-/** Whether the user named a field beside the value. */
+/** Adds whether the user named a field beside the value, such as the title of the product whose id it is. */
 function addMentions(example: Example, session: Session, places: Seen[], isUsed: boolean, strength: number): void {
   let everSaid = 0;
   let justSaid = 0;
@@ -102,7 +102,7 @@ function addMentions(example: Example, session: Session, places: Seen[], isUsed:
   example.shared('just mentioned', isUsed, justSaid ** 2);
 }
 
-/** How many unused values stand before this one in a list, and whether it is next after a used one. */
+/** Adds how many unused values stand before this one in a list, and whether it is next after a used one. */
 function addListPosition(example: Example, session: Session, places: Seen[], lists: Lists, strength: number): void {
   let bestRank = Infinity;
   for (const { source, moment, position } of places) {
@@ -122,12 +122,12 @@ function addListPosition(example: Example, session: Session, places: Seen[], lis
   example.shared('rank', bucket(bestRank));
 }
 
-/** Only sources that have fed the parameter count: a place in an unrelated list says nothing. */
+/** Only sources that have filled the parameter before count: a place in an unrelated list says nothing. */
 function listsOf(model: Model, parameter: Parameter, candidates: Candidate[]): Lists {
   const lists: Lists = new Map();
   for (const { value } of candidates) {
     for (const place of value.places) {
-      if (!hasFed(model, parameter, place.source)) continue;
+      if (!hasFilled(model, parameter, place.source)) continue;
       const list = lists.get(place.source) ?? [];
       list.push({ place, usedAt: value.uses?.get(parameter.id) });
       lists.set(place.source, list);

@@ -31,7 +31,7 @@ export const PARTS = {
 };
 
 /** The constants that `tune` tries at half and at double their value. */
-export const CONSTANTS = ['PRIOR_PRECISION', 'MAX_EVIDENCE', 'LEAST_FIT', 'USUAL_BAR', 'UNFORESEEN'];
+export const CONSTANTS = ['PRIOR_PRECISION', 'MAX_EVIDENCE', 'LEAST_FIT', 'USUAL_BAR', 'UNDRAFTED_LIKELIHOOD'];
 
 /** Resolves to a function that makes a cold predictor. Rejects if a patch no longer fits the source. */
 export async function buildVariant(patches) {
