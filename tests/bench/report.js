@@ -29,9 +29,9 @@ const AS_INSTALLED = {
   'Local coding turn': [coding],
 };
 const AFTER_TRUST = {
+  'The same lookup in every turn, after trust with guess': [() => [STATUS]],
   'Fan-out turn, after trust': [fanOut],
   'A server that queues, after trust': [() => lookups('queue__get_row', 500)],
-  'The same lookup in every turn, after trust with guess': [() => [STATUS]],
   'Stop during six 20 s lookups, after trust': [() => lookups('wide__get_row', 20_000), undefined, stopped],
 };
 
@@ -52,13 +52,13 @@ function measure(workloads, isTrusted) {
     () => ({ pace: PACE, servers: servers() }),
     async (stock, plugin) => {
       const savedMs = async () => JSON.parse((await runCli(plugin.home, 'report', '--json')).out).savedMs;
+      await Promise.all([stock, plugin].map((host) => completed(host, [slowRead(10), ...coding()])));
       if (isTrusted) {
         for (const words of ['--all', 'wide get_status guess'])
           await (await plugin.open()).command(`/slipstream trust ${words}`);
         // The predictor has to see the habit first.
-        for (const _ of range(3)) await Promise.all(range(4).map(() => completed(plugin, [STATUS])));
+        for (const _ of range(5)) await Promise.all(range(6).map(() => completed(plugin, [STATUS])));
       }
-      await Promise.all([stock, plugin].map((host) => completed(host, [slowRead(10), ...coding()])));
       const rows = [];
       for (const [workload, [scriptOf, whenParked = (steps) => steps, play = completed]] of Object.entries(workloads)) {
         const before = await savedMs();
