@@ -78,7 +78,7 @@ export interface RequestWatch {
 
 export function watchRequests(): RequestWatch {
   const current = new AsyncLocalStorage<RequestObserver>();
-  const requests = new Map<object, { observer: RequestObserver; createdAt: number }>();
+  const requests = new Map<object, { observer: RequestObserver; createdAt: number; waitingSince: number }>();
   const connectedAt = new WeakMap<Socket, number>();
 
   type Listener = (message: { request: object; socket: Socket }) => void;
@@ -90,7 +90,9 @@ export function watchRequests(): RequestWatch {
     'undici:request:create'({ request }) {
       const observer = current.getStore();
       if (!observer) return;
-      const entry = { observer, createdAt: performance.now() };
+      const entry = { observer, createdAt: performance.now(), waitingSince: performance.now() };
+      // The first connection of a process loads the root certificates in this turn, which later ones are spared.
+      setImmediate(() => Object.assign(entry, { waitingSince: performance.now() }));
       requests.set(request, entry);
       observer.onCreate();
     },
@@ -98,8 +100,9 @@ export function watchRequests(): RequestWatch {
     'undici:client:sendHeaders'({ request, socket }) {
       const entry = requests.get(request);
       if (!entry) return;
-      const connectMs = (connectedAt.get(socket) ?? 0) - entry.createdAt;
-      entry.observer.onSocket(socket, connectMs > 0 ? connectMs : undefined);
+      const openedAt = connectedAt.get(socket) ?? 0;
+      const isNew = openedAt > entry.createdAt;
+      entry.observer.onSocket(socket, isNew ? Math.max(0, openedAt - entry.waitingSince) : undefined);
     },
     'undici:request:trailers': onEnd,
     'undici:request:error': onEnd,
