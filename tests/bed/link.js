@@ -4,7 +4,6 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { request as httpRequest } from 'node:http';
-import { createSecureServer } from 'node:http2';
 import { createServer as createHttpsServer } from 'node:https';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
@@ -36,14 +35,13 @@ async function listen(server) {
  *   onHeaders(request, response, record)   before the body is read; returns true if it has answered
  *   onBody(request, response, record)      after it; the same
  *   beforeEnd(record)                      awaited between a response's last event and its HTTP end
- *   rewrite(text)                          changes each piece of a response
  */
-export async function startFront(targetUrl, { http2 } = {}) {
+export async function startFront(targetUrl) {
   const sockets = new Map();
   const front = { requests: [], beforeEnd: () => sleep(5) };
 
   async function serve(request, response) {
-    const socket = request.stream?.session ?? request.socket;
+    const { socket } = request;
     if (!sockets.has(socket)) sockets.set(socket, sockets.size);
     const { method, headers } = request;
     const isEarly = method === 'POST' && !headers['content-length'];
@@ -61,14 +59,14 @@ export async function startFront(targetUrl, { http2 } = {}) {
     const forwarded = httpRequest(new URL(request.url, targetUrl), { method, headers: endToEnd(headers) }).end(body);
     response.on('close', () => forwarded.destroy());
     const [answer] = await once(forwarded, 'response');
-    response.writeHead(answer.statusCode, endToEnd(answer.headers)).flushHeaders?.();
-    for await (const piece of answer) response.write(front.rewrite?.(String(piece)) ?? piece);
+    response.writeHead(answer.statusCode, endToEnd(answer.headers)).flushHeaders();
+    for await (const piece of answer) response.write(piece);
     await front.beforeEnd?.(record);
     response.end();
   }
 
   const options = { key: readFileSync(KEY), cert: readFileSync(CERTIFICATE), noDelay: true };
-  const server = (http2 ? createSecureServer : createHttpsServer)(options, (request, response) =>
+  const server = createHttpsServer(options, (request, response) =>
     serve(request, response).catch(() => response.destroy()),
   );
   // Like most load balancers, it keeps idle connections and does not say for how long.
@@ -80,7 +78,7 @@ export async function startFront(targetUrl, { http2 } = {}) {
 
 /** The headers that are not about one hop's connection or framing. */
 export function endToEnd(headers) {
-  const isOfHop = (name) => /^(:.*|host|connection|keep-alive|transfer-encoding|content-length)$/.test(name);
+  const isOfHop = (name) => /^(host|connection|keep-alive|transfer-encoding|content-length)$/.test(name);
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !isOfHop(name)));
 }
 
@@ -135,7 +133,7 @@ export function through(path, settings = {}) {
   return {
     env: TRUST,
     async via(modelUrl) {
-      path.front = await startFront(modelUrl, settings);
+      path.front = await startFront(modelUrl);
       path.link = settings.isDirect ? undefined : await startLink(path.front.port, settings);
       return (path.link ?? path.front).url;
     },

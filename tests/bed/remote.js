@@ -6,7 +6,7 @@ import { piAiRows, read, start } from './testing.js';
 
 export const steps = (count) => Array.from({ length: count }, (_, index) => read(`${index % 2}.txt`));
 
-/** `t` is as for `start`. `link` holds the settings of the link and the front, and `api` picks a pi-ai protocol. */
+/** `t` is as for `start`. `link` holds the settings of the link, and `api` picks a pi-ai protocol. */
 export async function startRemote(t, { link, api, ...options } = {}) {
   const path = {};
   const { env, via } = through(path, link);
@@ -39,7 +39,7 @@ export async function startRemote(t, { link, api, ...options } = {}) {
     async reset(connection) {
       await dsh.configure({ disabled: true });
       await dsh.configure({ config: { connection } });
-      Object.assign(front, { requests: [], beforeEnd, onHeaders: undefined, onBody: undefined, rewrite: undefined });
+      Object.assign(front, { requests: [], beforeEnd, onHeaders: undefined, onBody: undefined });
     },
     /** A turn that must complete without dsh having seen a failure. */
     async smoothTurn(responses, session) {

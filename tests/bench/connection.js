@@ -49,7 +49,7 @@ async function measure(host, responses, bytes = BASE_BYTES) {
 /** The milliseconds that status says were saved on the connection since the plugin loaded. */
 async function claimedMs(session) {
   const { text } = await session.command('/slipstream status');
-  return sum([...text.matchAll(/(?:Keep-alive|Early upload): saved about (-?\d+)/g)].map(([, ms]) => Number(ms)));
+  return sum([...text.matchAll(/(?:Keep-alive|Early upload): saved about (\d+)/g)].map(([, ms]) => Number(ms)));
 }
 
 function connections() {

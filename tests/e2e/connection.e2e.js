@@ -49,8 +49,7 @@ test('a response that ends after dsh has left it keeps its connection, and the s
 test('nothing is credited where stock would have kept the connection too', async (t) => {
   const host = await startRemote(t, { link, piAi: true });
   await host.smoothTurn(steps(4));
-  const savedMs = Number(/Keep-alive: saved about (-?\d+)/.exec(await host.status())[1]);
-  assert.ok(savedMs <= 0, `${savedMs} ms`);
+  assert.match(await host.status(), /Keep-alive: nothing saved/);
 });
 
 test('a server that never ends its responses delays nothing, and its sockets are closed', async () => {
@@ -134,6 +133,14 @@ test('unloading closes idle sockets and restores fetch, and a response in flight
   assert.match(await dsh.inHost(() => String(fetch)), /internal\/deps\/undici/);
 });
 
+test('a response that outlives the plugin can still be cancelled', async () => {
+  await dsh.reset();
+  const session = await dsh.open();
+  const whenShown = () => until(async () => (await session.events('assistant/chunk')).length);
+  await session.turn([['Half, ', whenShown, () => dsh.configure({ disabled: true }), session.cancel, never]]);
+  await until(() => dsh.stepRequests()[0].wasCut);
+});
+
 test('a wrapper of fetch that was there first is never handed a dispatcher of ours', async (t) => {
   await dsh.configure({ disabled: true });
   await withPlugin(t, dsh, 'wrapper', wrapFetch);
@@ -158,7 +165,7 @@ for (const kind of ['factory', 'options', 'compose']) {
         const own = {
           factory: () => new Agent({ factory: () => new Agent() }),
           options: () => new Agent({ connect: { timeout: 9000 } }),
-          compose: () => new Agent().compose((dispatch) => (...args) => dispatch(...args)),
+          compose: () => new Agent().compose((dispatch) => (options, handler) => dispatch(options, handler)),
         }.${kind}();
         host.notes.connects = 0;
         own.on('connect', () => host.notes.connects++);
@@ -183,6 +190,7 @@ test('with NODE_USE_ENV_PROXY every connection goes through the proxy', async (t
     client.write('HTTP/1.1 200 OK\r\n\r\n');
     const upstream = connect(port, hostname);
     for (const socket of [client, upstream]) socket.on('error', () => {});
+    client.on('close', () => upstream.destroy());
     client.pipe(upstream).pipe(client);
   });
   await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');

@@ -26,20 +26,21 @@ export function deliver(
   if (!reader) return response;
   let recentText = '\n';
   let hasSeenLastEvent = false;
-  let state: 'reading' | 'left early' | 'ended' = 'reading';
+  let hasLeft = false;
+  let hasEnded = false;
 
   transfer.ended.then(() => {
     // Over HTTP/2 an abort closes only its own stream.
-    const stockLosesSocket = state === 'left early' && Reflect.get(transfer.socket ?? {}, 'alpnProtocol') !== 'h2';
+    const stockLosesSocket = hasLeft && Reflect.get(transfer.socket ?? {}, 'alpnProtocol') !== 'h2';
     if (!stockLosesSocket && !transfer.socket?.destroyed) route.noteStockSocket(stockKeepMs(response));
-    state = 'ended';
+    hasEnded = true;
   });
 
   const leave = () => {
     signal?.removeEventListener('abort', onAbort);
-    if (state !== 'reading') return;
-    state = 'left early';
-    if (keepsSocket && hasSeenLastEvent) readToEnd(reader, transfer, route);
+    if (hasLeft) return;
+    hasLeft = true;
+    if (keepsSocket && hasSeenLastEvent && !hasEnded) readToEnd(reader, transfer, route);
     else transfer.abort();
   };
 

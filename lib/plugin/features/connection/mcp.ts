@@ -39,7 +39,8 @@ export function mcpInterceptor({ ctx }: Feature, wire: Wire, transport: Transpor
     const askedAt = performance.now();
     const stockHadSocket = route.takeStockSocket();
     const free = route.pool.take();
-    const kept = free && !stockHadSocket ? await checked(free, route, call.url) : free;
+    const needsCheck = free && Date.now() >= (free.stockClosesAt ?? 0);
+    const kept = needsCheck ? await checked(free, route, call.url) : free;
     const transfer = startTransfer(transport.watch, route, kept ?? connect(), (additions) =>
       send({ ...call, init: { ...call.init, ...additions } }),
     );

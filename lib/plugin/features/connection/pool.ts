@@ -11,13 +11,15 @@ export interface Connection {
   dispatcher: Dispatcher;
   /** When its last response ended. Undefined until it has had one. */
   idleSince?: number;
+  /** When stock dsh would have closed it. */
+  stockClosesAt?: number;
 }
 
 export interface Pool {
   /** The open connection that was used last, if one is free. Given `wanted`, only that one. */
   take(wanted?: Connection): Connection | undefined;
-  /** Takes back a connection whose response has ended. It is kept for `KEEP_MS`, or `keepMs` if that is longer. */
-  giveBack(connection: Connection, socket: Socket | undefined, keepMs: number): void;
+  /** Takes back a connection whose response has ended. It is kept for `KEEP_MS`, or for stock's time if longer. */
+  giveBack(connection: Connection, socket: Socket | undefined, stockKeepMs: number): void;
   closeIdle(): void;
   /** Requests in flight are left to finish. */
   close(): void;
@@ -44,11 +46,12 @@ export function createPool(): Pool {
       const chosen = wanted ?? [...idle.keys()].at(-1);
       return chosen && idle.delete(chosen) ? chosen : undefined;
     },
-    giveBack(connection, socket, keepMs) {
+    giveBack(connection, socket, stockKeepMs) {
       if (isClosed || !socket || socket.destroyed) return discard(connection);
       socket.setKeepAlive(true, TCP_PROBE_AFTER_MS);
       connection.idleSince = Date.now();
-      idle.set(connection, { socket, expiresAt: Date.now() + Math.max(KEEP_MS, keepMs) });
+      connection.stockClosesAt = Date.now() + stockKeepMs;
+      idle.set(connection, { socket, expiresAt: Date.now() + Math.max(KEEP_MS, stockKeepMs) });
     },
     close() {
       isClosed = true;

@@ -1,6 +1,7 @@
 /** Waits for the answer to a model request, and decides when the way that we chose has failed and it is sent again. */
 import type { EarlyUploads } from './early-upload.ts';
 import type { ModelTransfer } from './ending.ts';
+import type { Connection } from './pool.ts';
 import type { Route } from './route.ts';
 import { within } from './transfer.ts';
 
@@ -13,8 +14,8 @@ export interface Sending {
   route: Route;
   bytes: number;
   signal: AbortSignal | null | undefined;
-  /** Sends the request whole, on a new connection. */
-  sendPlainly(): ModelTransfer;
+  /** Sends the request whole, on a new connection unless one is given. */
+  sendPlainly(connection?: Connection): ModelTransfer;
   /** A request that was taken for lost has been answered after all. */
   onSentTwice(): void;
 }

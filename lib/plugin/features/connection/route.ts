@@ -100,7 +100,7 @@ export class Route {
   /** Whether stock dsh would have had an open socket for a request made now. That socket then counts as in use. */
   takeStockSocket(): boolean {
     this.#stockSockets = this.#stockSockets.filter((closesAt) => closesAt > Date.now());
-    return this.#stockSockets.shift() !== undefined;
+    return this.#stockSockets.pop() !== undefined;
   }
 
   /** What stock would have spent on connecting, less what we spent on connecting and waiting. It can be negative. */

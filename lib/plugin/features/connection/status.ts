@@ -4,7 +4,10 @@ import type { Refusal } from './early-upload.ts';
 import type { ModelParts } from './model.ts';
 
 export function statusLines({ config, transport, uploads, neighbours }: ModelParts, say: Say): string[] {
-  const saved = (ms: number) => say(`saved about ${Math.round(ms)} ms`, `约节省 ${Math.round(ms)} 毫秒`);
+  const saved = (ms: number) =>
+    ms < 1
+      ? say('nothing saved so far', '暂无节省')
+      : say(`saved about ${Math.round(ms)} ms`, `约节省 ${Math.round(ms)} 毫秒`);
   const neighbour = neighbours.hasWrapper
     ? say('another plugin wraps fetch', '另一个插件包装了 fetch')
     : say('a proxy or another dispatcher is set', '已设置代理或其他 dispatcher');

@@ -9,7 +9,10 @@ export interface Transfer {
   response: Promise<Response>;
   /** Resolves when the request starts to be written. It never does if the request fails before that. */
   started: Promise<void>;
-  /** Gives the response once its last byte has come or it has broken off, and undefined if there was none. */
+  /**
+   * Gives the response once its last byte has come or it has broken off, and undefined if there was none. It does not
+   * wait for what we cannot follow: a `fetch` that is not undici's, or one that outlives the plugin.
+   */
   ended: Promise<Response | undefined>;
   createdAt: number;
   /** Set once the request has started. */
