@@ -99,6 +99,13 @@ test("one agent's overlap costs another agent no result", async (t) => {
   );
 });
 
+test('a read that started early in a response that broke does not cost the next attempt its result', async (t) => {
+  const server = searchServer({ gapMs: 2000, ms: 0 });
+  const dsh = await start(t, { config: TRUSTED, servers: { s: server } });
+  const broken = [...searches('s', 'a'), server.reaches('start a'), { abort: true }];
+  assert.deepEqual((await dsh.turn([broken, searches('s', 'a')])).results, found('a'));
+});
+
 test('a cancel ends the wait for a resend, and nothing more is sent', async (t) => {
   const server = searchServer({ atOnce: 1, ms: 60_000 });
   const session = await (await start(t, { config: TRUSTED, servers: { s: server } })).open();

@@ -16,6 +16,8 @@ import { createAdmission, type Place } from './admission.ts';
 
 /** A call alone that takes this much longer than a suspected queue's service time shows that calls just vary. */
 const SLOWER_THAN_SERVICE = 1.7;
+/** We cannot tell when a server is done with a call that we abandoned. This outlasts most calls and rate limits. */
+const PAUSE_AFTER_ABANDONED_MS = 2000;
 
 /** The first sending of a read. */
 interface Sending {
@@ -32,6 +34,9 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
   /** By server, the step's sendings since that server was last idle. */
   const bursts = new WeakMap<Step, Map<string, Sending[]>>();
   const guessedAt = new WeakMap<Step, Set<string>>();
+  const startedEarlyAt = new WeakMap<Step, Set<string>>();
+  /** The servers that got an early call from an attempt at the step's response that then broke. */
+  const abandonedAt = new WeakMap<Step, Set<string>>();
   const modelCallIds = new WeakMap<Step, Set<string>>();
 
   const noteAloneMs = (step: Step, exec: Exec, ms: number | undefined) => {
@@ -70,7 +75,9 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
     const { exec, place } = failed;
     const alone = await admit({ owner: step, server: place.server, mustBeAlone: true }, exec.signal);
     try {
-      await sleep(pauseBeforeResend(failed, burst, performance.now()), undefined, { signal: exec.signal });
+      const leastPauseMs = abandonedAt.get(step)?.delete(place.server) ? PAUSE_AFTER_ABANDONED_MS : 0;
+      const pauseMs = Math.max(leastPauseMs, pauseBeforeResend(failed, burst, performance.now()));
+      await sleep(pauseMs, undefined, { signal: exec.signal });
       const start = performance.now();
       const value = await body().finally(() => noteAloneMs(step, exec, performance.now() - start));
       if (place.company !== 'other servers') serverLimits.lower(place.server, Math.max(1, place.crowd - 1));
@@ -89,15 +96,22 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
     if (burst.every(({ end }) => Number.isFinite(end))) learnFromTiming(step, place.server, burst);
     place.leave();
     if (outcome.status === 'fulfilled') return outcome.value;
-    // A guess that was dropped may still be running at the server, or have used up its rate limit.
-    const hadCompany = place.company !== 'none' || guessedAt.get(step)?.has(place.server);
+    // A guess or an early call that was dropped may still be running at the server, or have used up its rate limit.
+    const followsDroppedCall = [guessedAt, abandonedAt].some((servers) => servers.get(step)?.has(place.server));
+    const hadCompany = place.company !== 'none' || followsDroppedCall;
     if (!hadCompany || isGuess(exec) || exec.signal.aborted) throw outcome.reason;
     return sendAgainAlone(step, sending, burst, body);
   };
 
   feature.onSession(['tool/call'], (agent, data) => {
     const step = stepOf(agent);
-    if (step) modelCallIds.set(step, (modelCallIds.get(step) ?? new Set()).add((data as Exec).callId));
+    if (step) addTo(modelCallIds, step, (data as Exec).callId);
+  });
+
+  feature.watchResponses('inner', (agent) => {
+    const step = stepOf(agent);
+    if (step) abandonedAt.set(step, new Set(startedEarlyAt.get(step)));
+    return undefined;
   });
 
   // Outside the timeout policy, so that waiting for a place is not held against the call.
@@ -110,9 +124,13 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
     const definition = catalog.definition(agent, name);
     if (!definition || isParallelInStock(definition, exec.arguments) || !prepareBody(step, definition)) return next();
     const server = serverOf(name);
-    if (isGuess(exec)) guessedAt.set(step, (guessedAt.get(step) ?? new Set()).add(server));
+    if (isEarlyCall(exec)) addTo(isGuess(exec) ? guessedAt : startedEarlyAt, step, server);
     const place = await admit({ owner: step, server, mustBeAlone: false }, exec.signal);
     aroundBody(exec, (body) => send(step, exec, place, body));
     return next().finally(place.leave);
   });
+}
+
+function addTo(sets: WeakMap<Step, Set<string>>, step: Step, value: string): void {
+  sets.set(step, (sets.get(step) ?? new Set<string>()).add(value));
 }
