@@ -12,11 +12,13 @@ import {
   program,
   start,
   subagent,
+  textOf,
   toolNames,
   VISION,
   withPlugin,
   writeFiles,
 } from '../bed/testing.js';
+import { ANNOUNCE, relist } from '../bed/trust.js';
 import { gateText, mcpNames, prefixOf } from '../support/requests.js';
 import { scratch } from '../support/scratch.js';
 import { until } from '../support/waiting.js';
@@ -217,6 +219,40 @@ test('extras is parked only when named, and can be added to auto', async (t) => 
   const sizeOf = ({ body }) => JSON.stringify([body.tools, body.messages[0]]).length;
   assert.ok(sizeOf(parkedAll.requests[0]) - sizeOf(requests[0]) > 13_000);
   assert.deepEqual([blocks[0].isError, /create_goal/.test(requests[0].body.messages[0].content)], [false, false]);
+});
+
+test("a server or group of the user's that is named extras is parked like any other, even if it comes late", async (t) => {
+  const host = await start(t, { servers: { many: lab(manyTools(20)) } });
+  const open = await fresh(host);
+  const before = await firstRequest(open);
+  await host.inHost(({ ctx }) => {
+    const output = { schema: {}, render: () => [] };
+    ctx.tools.register({ name: 'mcp__extras__sum', description: 'Adds.', parameters: {}, output, execute() {} });
+  });
+  assert.equal(prefixOf(await firstRequest(open)), prefixOf(before));
+  const ownGroup = { gate: { groups: { extras: ['mcp__many__*'] } } };
+  const withGroup = await start(t, { config: ownGroup, servers: { many: lab(manyTools(20)) } });
+  for (const each of [host, withGroup]) {
+    const request = await firstRequest(await fresh(each));
+    assert.deepEqual([mcpNames(request), toolNames(request).includes('workflow')], [[], true]);
+  }
+});
+
+test('a late tool is announced once, even across a resume, and again after a compaction', async (t) => {
+  const late = lab([ANNOUNCE, ...manyTools(20)]);
+  const host = await start(t, { servers: { s: late } });
+  let session = await fresh(host);
+  const announcements = async () => {
+    const { requests } = await session.turn(['A long answer. '.repeat(200)]);
+    return requests[0].body.messages.filter((message) => /now available.*\ns: late_0/.test(textOf(message))).length;
+  };
+  await relist(host, session, late, [...manyTools(20), ...manyTools(1, 'late')]);
+  assert.deepEqual([await announcements(), await announcements()], [1, 1]);
+  await session.close();
+  session = await host.open({ id: session.id, resume: true });
+  assert.equal(await announcements(), 1);
+  assert.match((await session.command('/compact')).text, /^Compacted/);
+  assert.equal(await announcements(), 1);
 });
 
 test('a tool in real use is visible in new sessions of that workspace, and only counts are stored', async () => {

@@ -24,7 +24,7 @@ export function idleSettings(config: Config, tools: readonly ToolSchema[], say: 
     }),
   );
   if (config.gate && config.gate.parked !== 'auto') {
-    const groups = groupTools(tools, groupsOf(config.gate));
+    const groups = groupTools(tools, groupsOf(config.gate, tools));
     lines.push(
       ...config.gate.parked.flatMap((group) =>
         group === 'auto' || groups.has(group)

@@ -1,7 +1,7 @@
 /** Reads and builds dsh's requests, responses and messages. */
 import { randomUUID } from 'node:crypto';
 import { CODE_TOOL } from '../../rules/calls.ts';
-import type { Chunk, ContentBlock, Finish, Message, ModelRequest, ToolResult } from './types.ts';
+import type { Chunk, ContentBlock, Finish, Message, ModelRequest, Session, ToolResult } from './types.ts';
 
 export const PACKAGE_NAME = 'dsh-slipstream';
 
@@ -31,6 +31,13 @@ export function notice(summary: string, text: string): Message {
   const source = { kind: PACKAGE_NAME, form: 'notice', summary };
   const message = { id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source };
   return message;
+}
+
+/** The texts of our messages that the model can still see. */
+export function noticesIn(session: Session): string[] {
+  return session
+    .deriveMessages()
+    .flatMap(({ source, content }) => (source.kind === PACKAGE_NAME ? textOf(content) : []));
 }
 
 /** Another plugin may ask the model under a session's id. Only the loop offers tools, or freezes its requests. */

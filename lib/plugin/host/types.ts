@@ -127,6 +127,8 @@ export interface Session {
   id: string;
   header: { cwd?: string; parentSession?: string; origin?: string; seedLength?: number; isSeeded?: boolean };
   requestHeader(): { tools?: readonly ToolSchema[]; system?: string } | undefined;
+  /** The history as the model sees it, without what a compaction has replaced. */
+  deriveMessages(): readonly Message[];
 }
 
 export interface Agent {

@@ -8,7 +8,7 @@ import { allowsDirectParkedCalls, LOG_REVIEWERS, runningPlugins } from '../../ho
 import { type Feature, warn } from '../../runtime/feature.ts';
 import type { Shared } from '../../runtime/shared.ts';
 import { describeGate } from './description.ts';
-import { type Grouped, groupsOf, isAutomatic, isParkedByDefault } from './groups.ts';
+import { type Grouped, groupsOf, isAutomatic, isBuiltInExtras, isParkedByDefault } from './groups.ts';
 import { createLayoutStore, EMPTY_LAYOUT, type Layout, layoutFromLastRequest, shownInLastRequest } from './layout.ts';
 import type { Usage } from './usage.ts';
 
@@ -23,7 +23,6 @@ export type AgentLayouts = ReturnType<typeof createAgentLayouts>;
 
 export function createAgentLayouts({ ctx }: Feature, config: GateConfig, { catalog, stepOf }: Shared, usage: Usage) {
   const store = createLayoutStore((line) => warn(ctx, line));
-  const patterns = groupsOf(config);
   const layouts = new WeakMap<Agent, AgentLayout>();
 
   const describe = (agent: Agent, { parked }: GateState, groups: Grouped): string => {
@@ -41,6 +40,7 @@ export function createAgentLayouts({ ctx }: Feature, config: GateConfig, { catal
   };
 
   const groupParkable = (agent: Agent, tools: readonly ToolSchema[]): Grouped => {
+    const patterns = groupsOf(config, tools);
     const grouped = [...groupTools(tools, patterns).values()].flat();
     // A reviewer denies what the request did not list, and newer Code Mode binds only what it listed.
     const isUnreachable =
@@ -72,14 +72,15 @@ export function createAgentLayouts({ ctx }: Feature, config: GateConfig, { catal
   const decideNewGroups = (agent: Agent, current: AgentLayout) => {
     const { groups } = current;
     const { known, parked, kept } = current.layout;
-    const fresh = [...groups.keys()].filter((group) => !known.includes(group));
+    const startsParked = isParkedByDefault(config, groups);
+    // While the built-in `extras` is shown it stays undecided, so that a late server of that name still counts as new.
+    const needsDecision = (group: string) => !isBuiltInExtras(config, group, groups) || startsParked(group);
+    const fresh = [...groups.keys()].filter((group) => !known.includes(group) && needsDecision(group));
     if (!fresh.length) return;
     const toolsOf = (group: string) => (groups.get(group) ?? []).map(({ name }) => name);
     // A change of config can make a new group of tools that this session is already showing.
     const shown = shownInLastRequest(agent.session);
-    const toPark = fresh
-      .filter(isParkedByDefault(config, groups))
-      .filter((group) => !toolsOf(group).some((name) => shown?.has(name)));
+    const toPark = fresh.filter(startsParked).filter((group) => !toolsOf(group).some((name) => shown?.has(name)));
     // Showing a tool now would change the prefix of a session that is under way.
     const popular = isAutomatic(config) && toPark.length && !shown ? usage.popular(agent) : [];
     change(agent, current, {

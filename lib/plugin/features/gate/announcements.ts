@@ -1,5 +1,5 @@
 /** Tells the model, in a message at the end of its history, of parked tools that the fixed description does not list. */
-import { notice } from '../../host/messages.ts';
+import { notice, noticesIn } from '../../host/messages.ts';
 import { makesRequest } from '../../host/tool-table.ts';
 import type { Feature } from '../../runtime/feature.ts';
 import type { Shared } from '../../runtime/shared.ts';
@@ -17,9 +17,13 @@ export function installAnnouncements(feature: Feature, { say }: Shared, gatedOf:
     const { table, briefing } = gated;
     const unlisted = unlistedByTable.get(table) ?? unlistedTools(table);
     unlistedByTable.set(table, unlisted);
-    const late = filterGroups(unlisted, (_group, { name }) => !briefing.announced.has(name));
+    const unchecked = filterGroups(unlisted, (_group, { name }) => !briefing.announced.has(name));
+    if (!unchecked.size) return decision;
+    for (const { name } of [...unchecked.values()].flat()) briefing.announced.add(name);
+    // After a resume, a fork or a reload the briefing is new, but the history may already hold the announcement.
+    const earlier = noticesIn(proposal.agent.session).map(isListedIn);
+    const late = filterGroups(unchecked, (group, tool) => !earlier.some((isListed) => isListed(group, tool)));
     if (!late.size) return decision;
-    for (const { name } of [...late.values()].flat()) briefing.announced.add(name);
     const groups = [...late.keys()].join(', ');
     const message = notice(say(`More tools: ${groups}`, `新增工具：${groups}`), announcement(late, table.tools));
     return { ...decision, messages: [...(decision.messages ?? []), message] };

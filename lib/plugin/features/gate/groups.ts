@@ -7,7 +7,7 @@ import type { ToolSchema } from '../../host/types.ts';
 export const VISIBLE_CHARACTERS = 6000;
 
 /** dsh's own large and seldom used tools. Only someone who names this group parks it. */
-export const EXTRAS = 'extras';
+const EXTRAS = 'extras';
 const EXTRA_TOOLS =
   'workflow ralph create_goal get_goal update_goal str_replace_editor send_message interrupt_agent list_agents';
 const EXTRA_SECTIONS = ['tool:goal'];
@@ -21,17 +21,28 @@ const ALWAYS_PARKED: Groups = {
 export type Grouped = ReadonlyMap<string, ToolSchema[]>;
 
 /** The user's groups come first, so they win a tool that a built-in group also matches. */
-export function groupsOf(config: GateConfig): Groups {
+export function groupsOf(config: GateConfig, tools: readonly ToolSchema[]): Groups {
   const withTools = Object.entries(config.groups).filter(([, group]) => group.tools.length || !group.sections.length);
   const own = Object.fromEntries(withTools.map(([name, group]) => [name, group.tools]));
-  return { ...own, ...ALWAYS_PARKED, [EXTRAS]: EXTRA_TOOLS.split(' '), ...own };
+  const extras = hasOwnExtras(config, tools) ? undefined : { [EXTRAS]: EXTRA_TOOLS.split(' ') };
+  return { ...own, ...ALWAYS_PARKED, ...extras, ...own };
+}
+
+/** Whether this is the built-in group `extras`, which neither `auto` nor a `park` of all groups parks. */
+export function isBuiltInExtras(config: GateConfig, group: string, groups: Grouped): boolean {
+  return group === EXTRAS && !hasOwnExtras(config, groups.get(group) ?? []);
+}
+
+/** A server or group of the user's that is named `extras` takes the place of the built-in group. */
+function hasOwnExtras(config: GateConfig, tools: readonly ToolSchema[]): boolean {
+  return !!config.groups[EXTRAS]?.tools.length || tools.some(({ name }) => name.startsWith(`mcp__${EXTRAS}__`));
 }
 
 /** The system-prompt sections that are about a group as a whole. */
 export function sectionsOf(config: GateConfig, group: string, tools: readonly ToolSchema[]): string[] {
   const listed = config.groups[group]?.sections ?? [];
   // A server may be named like one of dsh's own tools, whose section `tool:<group>` would then be.
-  if (!Object.hasOwn(groupsOf(config), group)) return [...listed];
+  if (!Object.hasOwn(groupsOf(config, tools), group)) return [...listed];
   const hasGoalTools = group === EXTRAS && tools.some(({ name }) => name === 'create_goal');
   return [`tool:${group}`, ...listed, ...(hasGoalTools ? EXTRA_SECTIONS : [])];
 }
@@ -43,11 +54,12 @@ export function isAutomatic({ parked }: GateConfig): boolean {
 
 export function isParkedByDefault(config: GateConfig, groups: Grouped): (group: string) => boolean {
   const isAlwaysParked = (group: string) => Object.hasOwn(ALWAYS_PARKED, group);
-  const weighed = [...groups].flatMap(([group, tools]) => (isAlwaysParked(group) || group === EXTRAS ? [] : tools));
+  const isExtras = (group: string) => isBuiltInExtras(config, group, groups);
+  const weighed = [...groups].flatMap(([group, tools]) => (isAlwaysParked(group) || isExtras(group) ? [] : tools));
   const areHeavy = sizeOf(weighed) > VISIBLE_CHARACTERS;
   return (group) =>
     [config.parked].flat().includes(group) ||
-    (isAutomatic(config) && group !== EXTRAS && (areHeavy || isAlwaysParked(group)));
+    (isAutomatic(config) && !isExtras(group) && (areHeavy || isAlwaysParked(group)));
 }
 
 const sizes = new WeakMap<ToolSchema, number>();

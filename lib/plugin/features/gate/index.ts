@@ -7,7 +7,7 @@ import type { Shared } from '../../runtime/shared.ts';
 import { createAgentLayouts } from './agent-layouts.ts';
 import { installAnnouncements } from './announcements.ts';
 import { installDirectCalls } from './direct-calls.ts';
-import { EXTRAS, sizeOf } from './groups.ts';
+import { isBuiltInExtras, sizeOf } from './groups.ts';
 import { installHiding } from './hiding.ts';
 import { installSections } from './sections.ts';
 import { installGateTool } from './tool.ts';
@@ -38,7 +38,8 @@ export function installGate(feature: Feature, config: GateConfig, shared: Shared
           speak('Nothing is parked: a tool guard refuses tool_gate.', '工具守卫拒绝了 tool_gate，因此不收起任何工具。'),
         );
       }
-      const all = [...layouts.update(agent).groups.keys()];
+      const current = layouts.update(agent);
+      const all = [...current.groups.keys()];
       const unknown = named.find((group) => !all.includes(group));
       if (unknown !== undefined) {
         const nearest = nearestNames(unknown, all);
@@ -46,8 +47,9 @@ export function installGate(feature: Feature, config: GateConfig, shared: Shared
           speak(`Unknown group "${unknown}". Nearest: ${nearest}.`, `没有分组“${unknown}”。最接近的是：${nearest}。`),
         );
       }
-      const { parked } = layouts.update(agent).layout;
-      const groups = named.length ? named : all.filter((group) => group !== EXTRAS || parked.includes(group));
+      const movesUnnamed = (group: string) =>
+        !isBuiltInExtras(config, group, current.groups) || current.layout.parked.includes(group);
+      const groups = named.length ? named : all.filter(movesUnnamed);
       if (!groups.length) return speak(`There is no group to ${action}.`, '没有可操作的分组。');
       layouts.move(agent, action, groups);
       const list = groups.join(', ');

@@ -1,5 +1,4 @@
 /** Learns which parked tools a workspace really uses. Stores names, counts and sizes only. */
-import { groupTools } from '../../../../mod.ts';
 import { isRecord } from '../../../rules/values.ts';
 import { statePath } from '../../../state/files.ts';
 import { digest, optionalFiles } from '../../../state/optional-files.ts';
@@ -7,7 +6,7 @@ import type { GateConfig } from '../../config.ts';
 import type { Agent } from '../../host/types.ts';
 import { isEarlyCall } from '../../runtime/early-calls.ts';
 import { type Feature, warn } from '../../runtime/feature.ts';
-import { groupsOf, isAutomatic, sizeOf, VISIBLE_CHARACTERS } from './groups.ts';
+import { isAutomatic, sizeOf, VISIBLE_CHARACTERS } from './groups.ts';
 import type { GatedOf } from './types.ts';
 
 export interface ToolUse {
@@ -32,7 +31,6 @@ export interface Usage {
 }
 
 export function installUsage(feature: Feature, config: GateConfig, gatedOf: GatedOf): Usage {
-  const patterns = groupsOf(config);
   const files = optionalFiles((line) => warn(feature.ctx, line), {
     version: 1,
     isValid: (data): data is ToolUse[] =>
@@ -48,9 +46,10 @@ export function installUsage(feature: Feature, config: GateConfig, gatedOf: Gate
     const { agent, name } = exec;
     const table = gatedOf(agent)?.table;
     if (!agent || !table || !isAutomatic(config) || result.isError || isEarlyCall(exec)) return;
-    const [group = ''] = groupTools([exec], patterns).keys();
-    const tool = table.groups.get(group)?.find((member) => member.name === name);
-    if (!tool || !table.layout.parked.includes(group)) return;
+    // A kept tool is not hidden, but its calls must count, or it would fade and be parked again.
+    const isKept = table.layout.kept.includes(name);
+    const tool = isKept ? table.tools.find((kept) => kept.name === name) : table.parkedByName.get(name);
+    if (!tool) return;
     const counts = sessions.get(agent) ?? new Map();
     const count = counts.get(name) ?? { calls: 0, saved: 0, characters: sizeOf([tool]) };
     count.calls = Math.min(count.calls + 1, MAX_CALLS_PER_SESSION);
