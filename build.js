@@ -6,6 +6,7 @@ import { build, transform } from 'esbuild';
 const TOOLKIT_MAX_BYTES = 11_500;
 /** Fields of objects that never leave the toolkit, so the minifier may rename them. */
 const PRIVATE_FIELDS = /^(held|sound|wrapped|marker|lastTag|json|depth|isClosed|inString|escaped)$/;
+const IMPORT = /import\{.*?";/g;
 
 // The plugin and the command line import the built toolkit instead of holding a copy.
 const sharedToolkit = {
@@ -30,7 +31,7 @@ async function buildToolkit() {
 async function shareRepeatedWords(code) {
   const uses = code.match(/(?<=[."])[a-zA-Z]{3,}\b|(?<=[{,])[a-zA-Z]{3,}(?=:)/g);
   const spare = (word) => (uses.filter((use) => use === word).length - 1) * (word.length - 2);
-  const candidates = [...new Set(uses)].filter((word) => spare(word) > 3).sort((a, b) => spare(b) - spare(a));
+  const candidates = [...new Set(uses)].filter((word) => spare(word) > 0).sort((a, b) => spare(b) - spare(a));
   let best = { words: [], code };
   for (const word of candidates) {
     const words = [...best.words, word];
@@ -51,8 +52,10 @@ async function withConstants(code, words) {
   const shared = marked.code
     .replace(/(?:(\?\.)|\.)?(\$\$[a-zA-Z]+)/g, '$1[$2]')
     .replace(/"(\w+)"/g, (string, word) => (words.includes(word) ? ` ${constantFor(word)} ` : string));
-  const constants = `const [${words.map(constantFor)}] = '${words.join(' ')}'.split(' ');`;
-  return (await transform(constants + shared, smallest)).code;
+  const constants = `var [${words.map(constantFor)}] = '${words.join(' ')}'.split(' ');`;
+  // With the imports out of their way, all declarations join in one statement.
+  const imports = shared.match(IMPORT).join('');
+  return (await transform(imports + constants + shared.replace(IMPORT, ''), smallest)).code;
 }
 
 await Promise.all([

@@ -1,12 +1,15 @@
 /** Runs the tool calls of one streamed response: reads while it streams, and the rest once it has ended well. */
 import { type CallDelta, createCallAssembler, type StreamedCall } from './call-assembler.ts';
-import { check, OBJECT } from './checks.ts';
+import { check, FUNCTION, OBJECT, typeOf } from './checks.ts';
 import { createScheduler, type Effect, type Outcome, SCHEDULING, type SchedulerOptions } from './scheduler.ts';
 
 export interface CallRunnerOptions<Value> extends SchedulerOptions {
   /** Gets only calls whose arguments are an object; any other call fails without it. */
   run(call: StreamedCall, signal: AbortSignal): Value | Promise<Value>;
-  /** Undefined means exclusive. It may be asked twice about a call, and what it throws, `push` or `finish` throws. */
+  /**
+   * Gets the same calls as `run`. Undefined means exclusive. It may be asked twice about a call, and what it throws,
+   * `push` or `finish` throws.
+   */
   effectOf(call: StreamedCall): Effect | undefined;
 }
 
@@ -35,13 +38,14 @@ export const createCallRunner = <Value>({
   limit,
   signal,
 }: CallRunnerOptions<Value>): CallRunner<Value> => {
-  check(SCHEDULING, 'run', run, 'a function');
-  check(SCHEDULING, 'effectOf', effectOf, 'a function');
+  check(SCHEDULING, 'run', run, FUNCTION);
+  check(SCHEDULING, 'effectOf', effectOf, FUNCTION);
   const controller = new AbortController();
   const stopped = AbortSignal.any([controller.signal, signal ?? controller.signal]);
   const pool = createScheduler<Value>({ limit, signal: stopped });
   const started: Record<string, Promise<Outcome<Value> & { call: StreamedCall }>> = {};
   let onlyReadsSoFar = true;
+  const effectIfSound = (call: StreamedCall) => (typeOf(call.arguments) === OBJECT ? effectOf(call) : undefined);
 
   // A call that changed after it had started has a new key, so the result for its earlier form is not used.
   const startOnce = (call: StreamedCall, position: number) => {
@@ -50,12 +54,12 @@ export const createCallRunner = <Value>({
       check(SCHEDULING, 'arguments', call.arguments, OBJECT);
       return run(call, stopped);
     };
-    started[key] ??= pool.add(runChecked, effectOf(call)).then((outcome) => ({ ...outcome, call }));
+    started[key] ??= pool.add(runChecked, effectIfSound(call)).then((outcome) => ({ ...outcome, call }));
     return started[key];
   };
 
   const { push, calls } = createCallAssembler((call, position) => {
-    onlyReadsSoFar &&= effectOf(call)?.kind === 'read';
+    onlyReadsSoFar &&= effectIfSound(call)?.kind === 'read';
     if (onlyReadsSoFar) startOnce(call, position);
   });
 

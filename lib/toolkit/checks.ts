@@ -3,10 +3,12 @@ import { inspect } from 'node:util';
 
 export const LIST = 'a list';
 export const OBJECT = 'an object';
+export const FUNCTION = 'a function';
+export const STRING = 'a string';
 
-/** In the words of an error message, such as `a string`. */
+/** In the words of an error message, such as `a string`. `null` is not `an object`. */
 export const typeOf = (value: unknown): string =>
-  Array.isArray(value) ? LIST : typeof value === 'object' ? OBJECT : `a ${typeof value}`;
+  Array.isArray(value) ? LIST : value && typeof value === 'object' ? OBJECT : `a ${typeof value}`;
 
 /** Throws unless the rule `holds`. By default the rule is a type, as `typeOf` words it. */
 export const check = (action: string, name: string, value: unknown, rule = LIST, holds = typeOf(value) === rule) => {

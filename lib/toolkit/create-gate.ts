@@ -6,6 +6,8 @@ import { type GateState, moveGroups } from './gate.ts';
 import { searchTools } from './gate-search.ts';
 import { gateTarget, gateTool, type ToolCall, type ToolSchema, toolsNamed } from './gate-tool.ts';
 
+const CREATING = 'create a gate';
+
 export interface GateOptions {
   /** The servers that start parked. Default: all. */
   parked?: readonly string[];
@@ -44,21 +46,22 @@ export interface Gate {
  * ```
  */
 export const createGate = (servers: Record<string, readonly McpTool[]>, options?: GateOptions): Gate => {
-  check('create a gate', 'servers', servers, OBJECT);
+  check(CREATING, 'servers', servers, OBJECT);
   const groups = new Map<string, ToolSchema[]>();
   const origins: Record<string, Origin> = {};
   let listing = 'Parked tools: find their schemas, then call them by name. mount voids the cache.';
   for (const server in servers) {
-    const list = servers[server] as McpTool[];
-    check('create a gate', server, list);
+    check(CREATING, server, servers[server]);
     listing += `\n${server}:`;
-    const schemas = list.map(({ name: tool, description = '', inputSchema }) => {
-      const name = `mcp__${server}__${tool}`;
-      origins[name] = { name, server, tool };
-      listing += ` ${tool}`;
-      return { name, description, parameters: inputSchema };
-    });
-    groups.set(server, schemas);
+    groups.set(
+      server,
+      (servers[server] as McpTool[]).map(({ name: tool, description = '', inputSchema }) => {
+        const name = `mcp__${server}__${tool}`;
+        origins[name] = { name, server, tool };
+        listing += ` ${tool}`;
+        return { name, description, parameters: inputSchema };
+      }),
+    );
   }
   const tools = [...groups.values()].flat();
   const gate = gateTool(listing);

@@ -1,6 +1,8 @@
 /** Recovers tool calls from DeepSeek's DSML markup when it arrives as text. When in doubt, text stays text. */
-import { check } from './checks.ts';
+import { check, STRING } from './checks.ts';
 import { createQuoteTracker } from './dsml-quotes.ts';
+
+const PARSING = 'parse DSML';
 
 export interface DsmlOptions {
   /** The tools that the request offered. A block that names another stays text. */
@@ -76,6 +78,7 @@ const MAY_FOLLOW: Record<string, string[]> = {
  * ```
  */
 export const parseDsml = (text: string, options: DsmlOptions): { text: string; calls: DsmlCall[] } => {
+  check(PARSING, 'text', text, STRING);
   const filter = createDsmlFilter(options);
   const shown = filter.push(text);
   const rest = filter.end();
@@ -94,7 +97,7 @@ export const parseDsml = (text: string, options: DsmlOptions): { text: string; c
  * ```
  */
 export const createDsmlFilter = ({ tools, channel, maxHeldLength = 4e6, fastPath = true }: DsmlOptions): DsmlFilter => {
-  check('parse DSML', 'tools', tools);
+  check(PARSING, 'tools', tools);
   const endsQuoted = createQuoteTracker();
   const recoveredBlocks: DsmlCall[][] = [];
   let block: Block | undefined;

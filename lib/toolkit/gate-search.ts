@@ -1,5 +1,5 @@
 /** Finds tools by what they do: BM25F over names, descriptions and parameters. */
-import { check, checkAtLeast } from './checks.ts';
+import { check, checkAtLeast, STRING } from './checks.ts';
 import { toolsNamed } from './gate-tool.ts';
 
 export interface SearchableTool {
@@ -31,7 +31,7 @@ const indexes = new WeakMap<object, [indexed: SearchableTool[], index: Index]>()
  */
 export const searchTools = <Tool extends SearchableTool>(tools: readonly Tool[], query: string, limit = 5): Tool[] => {
   check('search', 'tools', tools);
-  check('search', 'query', query, 'a string');
+  check('search', 'query', query, STRING);
   checkAtLeast('search', 'limit', limit, 0);
   let [indexed, index] = indexes.get(tools) ?? [[]];
   if (indexed.length !== tools.length || tools.some((tool, position) => tool !== indexed[position])) {

@@ -52,8 +52,9 @@ export const gateTool = (description: string): ToolSchema => ({
 export const gateTarget = (gateArguments: unknown): ToolCall | undefined => {
   const { tool, action, arguments: written, ...beside } = Object(gateArguments);
   const inner = parseArguments(written);
-  if (!tool || (action ?? 'call') !== 'call') return undefined;
-  return { name: `${tool}`, arguments: typeOf(inner) === OBJECT ? { ...beside, ...(inner as object) } : inner };
+  const merged = typeOf(inner) === OBJECT ? { ...beside, ...(inner as object) } : inner;
+  if (tool && (action ?? 'call') === 'call') return { name: `${tool}`, arguments: merged };
+  return undefined;
 };
 
 /**

@@ -21,8 +21,10 @@ interface Entry {
 export const userText = (messageOrEvent: unknown): string | undefined => {
   const entry = messageOrEvent as Entry | undefined;
   const { source, content } = (entry?.type === 'user/message' ? entry.data : entry) ?? {};
-  if (source?.kind !== 'user' || !Array.isArray(content)) return undefined;
-  return content.flatMap((block) => (block?.type === 'text' ? block.text : [])).join('\n');
+  if (source?.kind === 'user' && Array.isArray(content)) {
+    return content.flatMap((block) => (block?.type === 'text' ? block.text : [])).join('\n');
+  }
+  return undefined;
 };
 
 /**

@@ -40,6 +40,12 @@ test('no text means no arguments, and a call whose arguments are broken fails wi
   assert.match(outcomes[1].error.message, /arguments must be an object/);
 });
 
+test('effectOf sees only arguments that are an object, so a broken call costs the others nothing', async () => {
+  const { send, finish } = runnerOf({ effectOf: (call) => ({ kind: 'read', paths: [call.arguments.path.trim()] }) });
+  for (const [index, json] of ['{"path":"a"}', '{"path":}', 'null', '{"pa'].entries()) send(index, 'get', json);
+  assert.deepEqual(kinds(await finish()), ['done', 'failed', 'failed', 'failed']);
+});
+
 test('a read that changes after it has started does not keep its first result', async () => {
   const { send, push, finish } = runnerOf();
   send(0, 'get');

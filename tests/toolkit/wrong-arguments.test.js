@@ -21,6 +21,8 @@ for (const [name, args, message] of [
   ['createCallRunner', [{ run() {} }], 'schedule: effectOf must be a function, received undefined'],
   ['createCallRunner', [{ effectOf() {} }], 'schedule: run must be a function, received undefined'],
   ['parseDsml', ['', { tools: 'read' }], "parse DSML: tools must be a list, received 'read'"],
+  ['parseDsml', [null, { tools: [] }], 'parse DSML: text must be a string, received null'],
+  ['createGate', [null], 'create a gate: servers must be an object, received null'],
   ['spawnBridge', [{ command: 'node', initTimeoutMs: NaN }], 'spawn: initTimeoutMs must be at least 1, received NaN'],
   ['spawnBridge', [{ command: 'node', callTimeoutMs: 0 }], 'spawn: callTimeoutMs must be at least 1, received 0'],
 ]) {

@@ -4,7 +4,10 @@ import { type Effect, type Outcome, type SchedulerOptions } from './scheduler.ts
 export interface CallRunnerOptions<Value> extends SchedulerOptions {
     /** Gets only calls whose arguments are an object; any other call fails without it. */
     run(call: StreamedCall, signal: AbortSignal): Value | Promise<Value>;
-    /** Undefined means exclusive. It may be asked twice about a call, and what it throws, `push` or `finish` throws. */
+    /**
+     * Gets the same calls as `run`. Undefined means exclusive. It may be asked twice about a call, and what it throws,
+     * `push` or `finish` throws.
+     */
     effectOf(call: StreamedCall): Effect | undefined;
 }
 export interface CallRunner<Value> {
