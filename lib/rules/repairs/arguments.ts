@@ -106,13 +106,17 @@ function fitFields(fields: Fields, schema: Fields): Fields | typeof UNFIT {
 function readString(text: string, choices: readonly Fields[]): unknown {
   const trimmed = text.trim();
   const parsed = trimmed && parseArguments(/^(true|false)$/i.test(trimmed) ? trimmed.toLowerCase() : trimmed);
-  // An id of twenty digits would come out as another number.
-  const losesDigits = typeof parsed === 'number' && Math.abs(parsed) > Number.MAX_SAFE_INTEGER;
-  if (!losesDigits && choices.some((choice) => takes(choice, parsed))) return parsed;
+  if (!losesDigits(parsed) && choices.some((choice) => takes(choice, parsed))) return parsed;
   // With a separator or a bracket in it, the text could be one item or several.
   const isOneItem = trimmed && parsed !== null && !/[,，、;\n[\]]/.test(trimmed);
   const takesTexts = choices.some(({ items }) => isRecord(items) && items.type === 'string');
   return isOneItem && takesTexts ? [text] : text;
+}
+
+/** An id of twenty digits comes out of the JSON parser as another number. */
+function losesDigits(value: unknown): boolean {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === 'object' && value !== null && Object.values(value).some(losesDigits);
 }
 
 function choicesOf(schema: Fields): Fields[] {

@@ -26,6 +26,8 @@ export function readEnding(tail: string): Ending {
     const isClosing = data === '[DONE]' || frame.type === 'message_stop';
     // An event counts only once a blank line follows it.
     if (isClosing && position < events.length - 1) return { error: ending.error };
+    // Some servers send a finish reason after each call. Only one that no output follows ends the response.
+    if (holdsOutput(choice?.delta)) ending.missingEvent = undefined;
     if (ending.missingEvent) continue;
     const error = /^event: ?error/m.test(event) ? frame.error || parsed : choice?.error || errorIn(frame);
     if (error) ending.error ??= asFault(error);
@@ -60,6 +62,12 @@ export function createIdSplitter(): (events: string) => string {
 function firstChoice(frame: unknown): Record<string, unknown> | undefined {
   const choice = isRecord(frame) && Array.isArray(frame.choices) && frame.choices[0];
   return isRecord(choice) ? choice : undefined;
+}
+
+function holdsOutput(delta: unknown): boolean {
+  if (!isRecord(delta)) return false;
+  const { content, reasoning_content, tool_calls } = delta;
+  return !!(content || reasoning_content || (Array.isArray(tool_calls) && tool_calls.length));
 }
 
 function errorIn(frame: Record<string, unknown>): unknown {

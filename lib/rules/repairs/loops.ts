@@ -1,4 +1,5 @@
 /** Notices output that goes round in circles. Tables and data files repeat too, and must not be mistaken for it. */
+import { isTable, looksLikeData } from './regular-data.ts';
 
 export type Channel = 'text' | 'reasoning' | 'arguments';
 
@@ -14,13 +15,12 @@ const SPANS: Record<Channel, [short: number, long: number]> = {
 const CHECK_EVERY = 1000;
 const MIN_REPEATS = 3;
 const PROBE_LENGTH = 300;
-/** In arguments, a line break is the two characters `\n`. */
+/** Reasoning that is stuck still says something new now and then. It counts as a loop up to this share of new text. */
+const STRAY_THOUGHTS = 0.05;
+/** In arguments, a line break is the two characters `\n`. A span may start or end between the two. */
+const ONLY_SPACE = /^.?(\s|\\[nrt])*\\?$/;
 const AFTER_SENTENCE = /(?<=\n|\\n|[.!?] |[。！？])/;
 const AFTER_WORD = /(?<=[\s,.;!?，、；\p{Script=Han}])/u;
-const TABLE_ROW = /\S[,;\t]\S|\|.*\||^[^.!?]*\d, /;
-const RECORD_LINE = /^\s*["'<{}[\]]|^[\s-]*[\w.]+(: |=)/;
-/** One word, of which Chinese has up to three characters. */
-const LISTED_VALUE = /^ *([\w-]*|\p{L}{1,3})[,;\n]+$/u;
 
 /** Returns a function that takes each piece of one block, and says whether the block now ends in a loop. */
 export function createLoopWatch(channel: Channel): (piece: string) => boolean {
@@ -38,9 +38,13 @@ export function createLoopWatch(channel: Channel): (piece: string) => boolean {
 }
 
 function isLoop(text: string, channel: Channel): boolean {
+  if (ONLY_SPACE.test(text)) return true;
   const isExact = repeatsExactly(text);
-  if (!isExact && (endsInSomethingNew(text) || !isAllRepeated(phrasesOf(text), text.length))) return false;
-  return channel === 'reasoning' || !looksLikeData(channel === 'text' ? text : withoutEscapes(text), isExact);
+  if (!isExact && (endsInSomethingNew(text) || !repeatsShuffled(text, channel))) return false;
+  // Nobody asked for the reasoning, so cutting it loses no file. Only a table that is being worked through is spared.
+  if (channel === 'reasoning') return isExact || !isTable(text);
+  // The ends are dropped because they may lie inside an escape.
+  return !looksLikeData(channel === 'text' ? text : withoutEscapes(text).slice(1, -1), isExact);
 }
 
 function repeatsExactly(text: string): boolean {
@@ -64,21 +68,19 @@ function phrasesOf(text: string): string[] {
   return (hasSentences ? sentences : text.split(AFTER_WORD)).slice(1, -1);
 }
 
-/** One phrase that occurs only once, such as a row's number, shows that the output is getting somewhere. */
-function isAllRepeated(phrases: readonly string[], length: number): boolean {
+/** In text and arguments one phrase that occurs only once, such as a row's number, shows that the output is moving on. */
+function repeatsShuffled(text: string, channel: Channel): boolean {
   const counts = new Map<string, number>();
-  for (const phrase of phrases) counts.set(phrase, (counts.get(phrase) ?? 0) + 1);
-  const distinctLength = [...counts.keys()].join('').length;
-  return counts.size > 0 && distinctLength * MIN_REPEATS <= length && ![...counts.values()].includes(1);
+  for (const phrase of phrasesOf(text)) counts.set(phrase, (counts.get(phrase) ?? 0) + 1);
+  const distinct = [...counts.keys()];
+  if (!distinct.length || distinct.join('').length * MIN_REPEATS > text.length) return false;
+  const saidOnce = distinct.filter((phrase) => counts.get(phrase) === 1);
+  if (channel !== 'reasoning') return !saidOnce.length;
+  return saidOnce.join('').length <= text.length * STRAY_THOUGHTS && saidOnce.every(isSentence);
 }
 
-function looksLikeData(text: string, isExact: boolean): boolean {
-  const phrases = [...new Set(phrasesOf(text))];
-  const mostly = (shape: RegExp) => phrases.filter((phrase) => shape.test(phrase)).length * 2 > phrases.length;
-  // Without words it is numbers or a drawing, unless it is one mark over and over.
-  if (!/\p{L}/u.test(text)) return /\d/.test(text) || new Set(text.replaceAll(/\s/g, '')).size > 1;
-  if (text.includes('\n') && mostly(TABLE_ROW)) return true;
-  return !isExact && (mostly(RECORD_LINE) || mostly(LISTED_VALUE));
+function isSentence(phrase: string): boolean {
+  return /[.!?:。！？：]$/.test(phrase.trimEnd());
 }
 
 function withoutEscapes(json: string): string {

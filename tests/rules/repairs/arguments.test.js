@@ -63,6 +63,7 @@ test('right, doubtful and unmendable arguments are left alone, and so is anythin
     { path, limit: '5.5' },
     { path, limit: '' },
     { path, limit: '12345678901234567890' },
+    { path, rows: '[{"n":12345678901234567890}]' },
     { path, tags: 'a, b' },
     { path, tags: '["a"' },
     { path, sandbox_permissions: null },

@@ -52,6 +52,7 @@ test('an end marker is missing only after a finish reason, in either protocol', 
   for (const tail of [
     `${events(FINISHED)}data: [DONE]\r\n\r\n`,
     events(stopped, { type: 'message_stop' }),
+    events(FINISHED, { choices: [{ delta: { tool_calls: [{ index: 1 }] } }] }),
     events({ choices: [{ finish_reason: null, delta: { content: events(FINISHED) } }] }),
   ])
     assert.equal(missing(tail), undefined);
@@ -102,6 +103,12 @@ const LOOPS = {
   'one word': () => 'the ',
   'one mark': () => '!',
   'line breaks': () => '\n',
+  'mixed white space': (_, pick) => pick(['\n', '  ', '\t']),
+  emoji: () => '✅🎉',
+  'closing tags': (_, pick) => pick(['</think>\n', '</answer>\n']),
+  'a call with commas': () => 'retry(a,b);\n',
+  'a sentence with a number': () => 'Step 1, read the file.\n',
+  'wrapped prose': (count) => ['Well, if that is so, the cache\n', 'is stale, and I must look.\n'][count % 2],
   'a statement': () => '\tretry();\n',
   'a list item': () => '"again", ',
   'a long paragraph': (count) => sentences(80)[count % 80],
@@ -118,6 +125,18 @@ const REGULAR = {
   'a CSV of categories': (_, pick) => `${pick(['red', 'blue'])},${pick(['yes', 'no'])}\n`,
   'a column of labels': (_, pick) => pick(['cat\n', 'dog\n']),
   zeros: () => '0, 0, 0, 0,\n',
+  'a CSV with spaces': (_, pick) => `${pick(['red', 'blue'])}, ${pick(['yes', 'no'])}\n`,
+  'a CSV in Chinese': (_, pick) => `${pick(['北京', '上海'])}，${pick(['是', '否'])}\n`,
+  'zero bytes': () => '0x00, ',
+  'a hex dump': () => 'ff ff ff ff\n',
+  nulls: () => 'null,',
+  'silence in base64': () => 'AAAA',
+  'an SVG path': (_, pick) => pick(['h1 ', 'v1 ', 'h-1 ']),
+  'a grid of equal tags': () => '<div class="cell"></div>\n',
+  'equal JSON lines': () => '{"level": "info", "message": "ok"}\n',
+  'equal YAML records': () => '- name: test\n  enabled: true\n',
+  'a log with no times': (_, pick) => pick(['INFO heartbeat ok\n', '[WARN] slow query\n']),
+  'SQL rows': (_, pick) => `INSERT INTO flags VALUES ('${pick(['on', 'off'])}');\n`,
   'a map': (_, pick) => pick(['#....#\n', '#.##.#\n']),
   'a DNA sequence': (_, pick) => pick(['A', 'C', 'G', 'T']),
   'JSON records': (_, pick) => `  {\n    "state": "${pick(['on', 'off'])}"\n  },\n`,
@@ -133,11 +152,17 @@ for (const channel of ['reasoning', 'text', 'arguments']) {
   });
 }
 
+test('reasoning that is stuck is cut although it says something new now and then', () => {
+  const stuck = (count, pick) => (count % 150 ? pick(['Go.\n', 'Let me write it.\n']) : `Maybe line ${count}.\n`);
+  assert.ok(cutAt('reasoning', stuck) <= 20_000);
+});
+
 test('long regular output is no loop', () => {
   for (const channel of ['text', 'arguments'])
     assert.deepEqual(
       Object.keys(REGULAR).filter((name) => cutAt(channel, REGULAR[name])),
       [],
     );
-  assert.equal(cutAt('reasoning', REGULAR['a numbered table']), undefined);
+  for (const name of ['a numbered table', 'a CSV of categories', 'test cases'])
+    assert.equal(cutAt('reasoning', REGULAR[name]), undefined, name);
 });
