@@ -1018,16 +1018,17 @@ failed,"retryPolicy",{...failed.retryPolicy,...covering})}var CHAT_END=`data: [D
 data: {"type":"message_stop"}
 
 `;function readEnding(tail){let events=tail.split(/\r?\n\r?\n/),ending={};for(let[position,event]of events.entries()){let data=/^data: ?(.*)/m.exec(event)?.[1];if(!data)continue;let parsed=parseArguments(
-data),frame=isRecord(parsed)?parsed:{},choice=firstChoice(frame);if((data==="[DONE]"||frame.type==="message_stop")&&position<events.length-1)return{error:ending.error};if(ending.missingEvent)continue;
-let error=/^event: ?error/m.test(event)?frame.error||parsed:choice?.error||errorIn(frame);error&&(ending.error??=asFault(error)),choice?.finish_reason?ending.missingEvent=CHAT_END:isRecord(frame.delta)&&
-frame.delta.stop_reason&&(ending.missingEvent=MESSAGES_END)}return ending}function createIdSplitter(){let firstIndexOf=new Map,repeatsId=call2=>!isRecord(call2)||!call2.id||!isRecord(call2.function)||
-!call2.function.name?!1:(firstIndexOf.has(call2.id)||firstIndexOf.set(call2.id,call2.index),firstIndexOf.get(call2.id)!==call2.index&&/^\s*(\{|$)/.test(String(call2.function.arguments??"")));return events=>events.
-replace(/^data: ?(.*)/gm,(line,data)=>{let frame=data.includes('"tool_calls"')&&parseArguments(data),delta=firstChoice(frame)?.delta,repeated=isRecord(delta)&&Array.isArray(delta.tool_calls)?delta.tool_calls.
-filter(repeatsId):[];for(let call2 of repeated)delete call2.id;return repeated.length?`data: ${JSON.stringify(frame)}`:line})}function firstChoice(frame){let choice=isRecord(frame)&&Array.isArray(frame.
-choices)&&frame.choices[0];return isRecord(choice)?choice:void 0}function errorIn(frame){let{error}=frame;if(isRecord(error)?Object.values(error).some(Boolean):error)return error;let hasErrorCode=!frame.
-choices&&(frame.message||frame.msg)&&statusIn(frame);return frame.type==="error"||frame.object==="error"||hasErrorCode?frame:void 0}function asFault(error){return isRecord(error)?{message:[error.message,
-error.msg,error.type,error.code].filter(part=>part&&typeof part=="string").join(", ")||JSON.stringify(error),status:statusIn(error)??200}:{message:String(error),status:200}}function statusIn({code,status,
-status_code}){return[code,status,status_code].map(Number).find(number=>number>=400&&number<600)}var TAIL_BYTES=16384,[NEWLINE,COLON]=Buffer.from(`
+data),frame=isRecord(parsed)?parsed:{},choice=firstChoice(frame);if((data==="[DONE]"||frame.type==="message_stop")&&position<events.length-1)return{error:ending.error};if(holdsOutput(choice?.delta)&&(ending.
+missingEvent=void 0),ending.missingEvent)continue;let error=/^event: ?error/m.test(event)?frame.error||parsed:choice?.error||errorIn(frame);error&&(ending.error??=asFault(error)),choice?.finish_reason?
+ending.missingEvent=CHAT_END:isRecord(frame.delta)&&frame.delta.stop_reason&&(ending.missingEvent=MESSAGES_END)}return ending}function createIdSplitter(){let firstIndexOf=new Map,repeatsId=call2=>!isRecord(
+call2)||!call2.id||!isRecord(call2.function)||!call2.function.name?!1:(firstIndexOf.has(call2.id)||firstIndexOf.set(call2.id,call2.index),firstIndexOf.get(call2.id)!==call2.index&&/^\s*(\{|$)/.test(String(
+call2.function.arguments??"")));return events=>events.replace(/^data: ?(.*)/gm,(line,data)=>{let frame=data.includes('"tool_calls"')&&parseArguments(data),delta=firstChoice(frame)?.delta,repeated=isRecord(
+delta)&&Array.isArray(delta.tool_calls)?delta.tool_calls.filter(repeatsId):[];for(let call2 of repeated)delete call2.id;return repeated.length?`data: ${JSON.stringify(frame)}`:line})}function firstChoice(frame){
+let choice=isRecord(frame)&&Array.isArray(frame.choices)&&frame.choices[0];return isRecord(choice)?choice:void 0}function holdsOutput(delta){if(!isRecord(delta))return!1;let{content,reasoning_content,
+tool_calls}=delta;return!!(content||reasoning_content||Array.isArray(tool_calls)&&tool_calls.length)}function errorIn(frame){let{error}=frame;if(isRecord(error)?Object.values(error).some(Boolean):error)
+return error;let hasErrorCode=!frame.choices&&(frame.message||frame.msg)&&statusIn(frame);return frame.type==="error"||frame.object==="error"||hasErrorCode?frame:void 0}function asFault(error){return isRecord(
+error)?{message:[error.message,error.msg,error.type,error.code].filter(part=>part&&typeof part=="string").join(", ")||JSON.stringify(error),status:statusIn(error)??200}:{message:String(error),status:200}}
+function statusIn({code,status,status_code}){return[code,status,status_code].map(Number).find(number=>number>=400&&number<600)}var TAIL_BYTES=16384,[NEWLINE,COLON]=Buffer.from(`
 :`),NAME_KEY=Buffer.from('name"');function createExchange(){let older=[],newer=[],newerBytes=0,keep=bytes=>{bytes[0]===COLON&&newer.at(-1)?.at(-1)===NEWLINE&&/^(:.*[\r\n]+)+$/.test(Buffer.from(bytes).
 toString())||(newerBytes>TAIL_BYTES&&([older,newer,newerBytes]=[newer,[],0]),newer.push(bytes),newerBytes+=bytes.length)},splitIds=createIdSplitter(),withSplitIds=piece=>{let bytes=Buffer.from(piece.buffer,
 piece.byteOffset,piece.length);if(!bytes.includes(NAME_KEY))return piece;let[start,end]=[bytes.indexOf("data:"),bytes.lastIndexOf(`
@@ -1038,18 +1039,25 @@ wasCompleted=!error,controller.enqueue(Buffer.from(`
 ${missingEvent}`)),!0):!1},pull=controller=>reader.read().then(({value})=>{if(!value)return complete(controller),controller.close();keep(value),controller.enqueue(withSplitIds(value))},error=>complete(
 controller)?controller.close():controller.error(error));return new ReadableStream({pull,cancel:reason=>reader.cancel(reason)},{highWaterMark:0})},exchange={wasCompleted:!1,ending:()=>readEnding(Buffer.
 concat([...older,...newer]).subarray(-TAIL_BYTES).toString()),follow(response){return exchange.status=response.status,response.status===200&&!/json|eventstream/.test(response.headers.get("content-type")??
-"")&&response.body?new Response(relay2(response.body),response):response}};return exchange}var SPANS={reasoning:[8e3,16e3],text:[12e3,18e3],arguments:[12e3,18e3]},CHECK_EVERY=1e3,MIN_REPEATS=3,PROBE_LENGTH=300,AFTER_SENTENCE=/(?<=\n|\\n|[.!?] |[。！？])/,AFTER_WORD=/(?<=[\s,.;!?，、；\p{Script=Han}])/u,
-TABLE_ROW=/\S[,;\t]\S|\|.*\||^[^.!?]*\d, /,RECORD_LINE=/^\s*["'<{}[\]]|^[\s-]*[\w.]+(: |=)/,LISTED_VALUE=new RegExp("^ *([\\w-]*|\\p{L}{1,3})[,;\\n]+$","u");function createLoopWatch(channel){let spans=SPANS[channel],
-recent="",unchecked=0;return piece=>(recent+=piece,unchecked+=piece.length,unchecked<CHECK_EVERY?!1:(unchecked=0,recent=recent.slice(-spans[1]),spans.some(span=>recent.length>=span&&isLoop(recent.slice(
--span),channel))))}function isLoop(text2,channel){let isExact=repeatsExactly(text2);return!isExact&&(endsInSomethingNew(text2)||!isAllRepeated(phrasesOf(text2),text2.length))?!1:channel==="reasoning"||
-!looksLikeData(channel==="text"?text2:withoutEscapes(text2),isExact)}function repeatsExactly(text2){let probeStart=text2.length-PROBE_LENGTH,firstPossible=probeStart-Math.floor(text2.length/MIN_REPEATS),
-earlier=text2.indexOf(text2.slice(probeStart),firstPossible),period=probeStart-earlier;return period>0&&text2.slice(period)===text2.slice(0,-period)}function endsInSomethingNew(text2){let before=text2.
-slice(0,-PROBE_LENGTH);return phrasesOf(text2.slice(-PROBE_LENGTH)).some(phrase=>!before.includes(phrase))}function phrasesOf(text2){let sentences=text2.split(AFTER_SENTENCE);return(sentences.length>Math.
-max(2,text2.length/1e3)?sentences:text2.split(AFTER_WORD)).slice(1,-1)}function isAllRepeated(phrases,length){let counts=new Map;for(let phrase of phrases)counts.set(phrase,(counts.get(phrase)??0)+1);
-let distinctLength=[...counts.keys()].join("").length;return counts.size>0&&distinctLength*MIN_REPEATS<=length&&![...counts.values()].includes(1)}function looksLikeData(text2,isExact){let phrases=[...new Set(
-phrasesOf(text2))],mostly=shape=>phrases.filter(phrase=>shape.test(phrase)).length*2>phrases.length;return new RegExp("\\p{L}","u").test(text2)?text2.includes(`
-`)&&mostly(TABLE_ROW)?!0:!isExact&&(mostly(RECORD_LINE)||mostly(LISTED_VALUE)):/\d/.test(text2)||new Set(text2.replaceAll(/\s/g,"")).size>1}function withoutEscapes(json){return json.replace(/\\(.)/g,(_escape,letter)=>({
-n:`
+"")&&response.body?new Response(relay2(response.body),response):response}};return exchange}var VALUE=/\d|^([a-f]{2}|null|nil|none|nan|undefined|true|false)$/i,BASE64=/^[A-Za-z\d+/\r\n]+$/,SENTENCE_OR_STATEMENT=new RegExp("(\\p{L}[.!?…]+|[。！？，]|\\);?)$","u"),TABLE_ROW=/^\||\S[,;\t|，]\S|^[^\s,]+(, [^\s,]+)+,?$/,
+OTHER_DATA_LINES=[/^(["'{}[\]]|<\w)/,/^(- )?[\w.]+(:( |$)|=)/,/^(TRACE|DEBUG|INFO|WARN(ING)?|ERROR)\b/,/^[^=]* \d\w*$/],SQL_ROW=/^(insert into |\(.*\)[,;]$)/i,LABEL=new RegExp("^([\\w-]+|\\p{L}{1,3})$",
+"u");function looksLikeData(text2,isExact){if(isEncoded(text2)||isDrawing(text2)||isMostlyValues(text2))return!0;let lines=linesOf(text2);if(mostly(lines,isDataLine))return!0;let items=lines.length?lines:
+text2.split(/[,;]/).slice(1,-1);return!isExact&&mostly(items,item=>LABEL.test(item.trim())||/^\s*["'{[]/.test(item))}function isTable(text2){return mostly(linesOf(text2),line=>TABLE_ROW.test(line)&&!SENTENCE_OR_STATEMENT.
+test(line))}function isDataLine(line){return SQL_ROW.test(line)?!0:!SENTENCE_OR_STATEMENT.test(line)&&[TABLE_ROW,...OTHER_DATA_LINES].some(shape=>shape.test(line))}function isEncoded(text2){let[,secondLine=text2]=text2.
+split(`
+`,2);return BASE64.test(text2)&&/[A-Z\d/]/.test(text2)&&secondLine.length>=60}function isDrawing(text2){let marks=text2.replace(/[\s\p{L}]/gu,""),letters=text2.replace(new RegExp("\\P{L}","gu"),"");return marks.
+length>letters.length*3&&/[\n,]/.test(text2)&&new Set(marks+letters).size>1}function isMostlyValues(text2){let words=text2.match(/[\p{L}\d]+/gu)??[],values=words.filter(word=>VALUE.test(word)&&!new RegExp(
+"\\p{Script=Han}","u").test(word));return values.length>0&&values.length*2>=words.length}function linesOf(text2){return text2.split(`
+`).slice(1,-1).flatMap(line=>line.trim()||[])}function mostly(parts,fits3){let distinct=[...new Set(parts)];return distinct.filter(fits3).length*2>distinct.length}var SPANS={reasoning:[8e3,16e3],text:[12e3,18e3],arguments:[12e3,18e3]},CHECK_EVERY=1e3,MIN_REPEATS=3,PROBE_LENGTH=300,STRAY_THOUGHTS=.05,ONLY_SPACE=/^.?(\s|\\[nrt])*\\?$/,AFTER_SENTENCE=/(?<=\n|\\n|[.!?] |[。！？])/,
+AFTER_WORD=/(?<=[\s,.;!?，、；\p{Script=Han}])/u;function createLoopWatch(channel){let spans=SPANS[channel],recent="",unchecked=0;return piece=>(recent+=piece,unchecked+=piece.length,unchecked<CHECK_EVERY?
+!1:(unchecked=0,recent=recent.slice(-spans[1]),spans.some(span=>recent.length>=span&&isLoop(recent.slice(-span),channel))))}function isLoop(text2,channel){if(ONLY_SPACE.test(text2))return!0;let isExact=repeatsExactly(
+text2);return!isExact&&(endsInSomethingNew(text2)||!repeatsShuffled(text2,channel))?!1:channel==="reasoning"?isExact||!isTable(text2):!looksLikeData(channel==="text"?text2:withoutEscapes(text2).slice(
+1,-1),isExact)}function repeatsExactly(text2){let probeStart=text2.length-PROBE_LENGTH,firstPossible=probeStart-Math.floor(text2.length/MIN_REPEATS),earlier=text2.indexOf(text2.slice(probeStart),firstPossible),
+period=probeStart-earlier;return period>0&&text2.slice(period)===text2.slice(0,-period)}function endsInSomethingNew(text2){let before=text2.slice(0,-PROBE_LENGTH);return phrasesOf(text2.slice(-PROBE_LENGTH)).
+some(phrase=>!before.includes(phrase))}function phrasesOf(text2){let sentences=text2.split(AFTER_SENTENCE);return(sentences.length>Math.max(2,text2.length/1e3)?sentences:text2.split(AFTER_WORD)).slice(
+1,-1)}function repeatsShuffled(text2,channel){let counts=new Map;for(let phrase of phrasesOf(text2))counts.set(phrase,(counts.get(phrase)??0)+1);let distinct=[...counts.keys()];if(!distinct.length||distinct.
+join("").length*MIN_REPEATS>text2.length)return!1;let saidOnce=distinct.filter(phrase=>counts.get(phrase)===1);return channel!=="reasoning"?!saidOnce.length:saidOnce.join("").length<=text2.length*STRAY_THOUGHTS&&
+saidOnce.every(isSentence)}function isSentence(phrase){return/[.!?:。！？：]$/.test(phrase.trimEnd())}function withoutEscapes(json){return json.replace(/\\(.)/g,(_escape,letter)=>({n:`
 `,t:"	",r:""})[letter]??letter)}import{randomUUID as randomUUID8}from"node:crypto";import{createCallAssembler as createCallAssembler2}from"./index.js";var WRAPPER=/^(arguments?|args|(tool_)?input|parameters|params|properties|kwargs)$/,ABOUT_PERMISSIONS=/sandbox|permission|justification|approv|privileg|escalat|sudo/i,LABEL_SOURCES=new Map([["bash","c\
 ommand"],["pwsh","command"],[CODE_TOOL,"code"],["subagent","prompt"],["subagent_fork","prompt"]]),LABEL_LENGTH=60,MAX_WRAPPERS=3,UNFIT=Symbol("unfit");function mendArguments(tool,written){let args=written;
 for(let depth=0;depth<MAX_WRAPPERS;depth++)args=unwrap(tool,args);if(!isRecord(args)||args!==written&&Object.keys(args).some(key=>ABOUT_PERMISSIONS.test(key)))return;let mended=fitFields(withLabel(tool,
@@ -1065,11 +1073,12 @@ if(isRecord(read))return fitFields(read,only);if(!Array.isArray(read))return rea
 read[position])?read:items}function fitFields(fields,schema){let required=requiredOf(schema),properties=isRecord(schema.properties)?schema.properties:{};if(!required.every(key=>key in fields))return UNFIT;
 let fitted2=fields;for(let[key,value]of Object.entries(fields)){let read=fit(value,properties[key]);if(read===value)continue;if(ABOUT_PERMISSIONS.test(key))return UNFIT;let isLeftOut=read===UNFIT&&(value===
 null||value==="null")&&!required.includes(key);if(read===UNFIT&&!isLeftOut)return UNFIT;fitted2===fields&&(fitted2={...fields}),isLeftOut?delete fitted2[key]:fitted2[key]=read}return fitted2}function readString(text2,choices){
-let trimmed=text2.trim(),parsed=trimmed&&parseArguments(/^(true|false)$/i.test(trimmed)?trimmed.toLowerCase():trimmed);if(!(typeof parsed=="number"&&Math.abs(parsed)>Number.MAX_SAFE_INTEGER)&&choices.
-some(choice=>takes(choice,parsed)))return parsed;let isOneItem=trimmed&&parsed!==null&&!/[,，、;\n[\]]/.test(trimmed),takesTexts=choices.some(({items})=>isRecord(items)&&items.type==="string");return isOneItem&&
-takesTexts?[text2]:text2}function choicesOf(schema){let choices=schema.anyOf??schema.oneOf;return!Array.isArray(choices)||schema.type?[schema]:choices.flatMap(choice=>isRecord(choice)?choicesOf(choice):
-{})}function takes(schema,value){if(schema.type===void 0)return!0;let types=[schema.type].flat();return value===null?types.includes("null")||schema.nullable===!0||schema.default===null:Array.isArray(value)?
-types.includes("array"):types.includes(typeof value)||Number.isInteger(value)&&types.includes("integer")}function requiredOf({required}){return Array.isArray(required)?required:[]}var NO_NAME="unnamed_tool",newCallId=()=>`call_${randomUUID8().replaceAll("-","")}`;function toolMeant({request,shared,agent},name3){let offered=request.tools??[],exact=offered.find(tool2=>tool2.name===
+let trimmed=text2.trim(),parsed=trimmed&&parseArguments(/^(true|false)$/i.test(trimmed)?trimmed.toLowerCase():trimmed);if(!losesDigits(parsed)&&choices.some(choice=>takes(choice,parsed)))return parsed;
+let isOneItem=trimmed&&parsed!==null&&!/[,，、;\n[\]]/.test(trimmed),takesTexts=choices.some(({items})=>isRecord(items)&&items.type==="string");return isOneItem&&takesTexts?[text2]:text2}function losesDigits(value){
+return typeof value=="number"?Math.abs(value)>Number.MAX_SAFE_INTEGER:typeof value=="object"&&value!==null&&Object.values(value).some(losesDigits)}function choicesOf(schema){let choices=schema.anyOf??
+schema.oneOf;return!Array.isArray(choices)||schema.type?[schema]:choices.flatMap(choice=>isRecord(choice)?choicesOf(choice):{})}function takes(schema,value){if(schema.type===void 0)return!0;let types=[
+schema.type].flat();return value===null?types.includes("null")||schema.nullable===!0||schema.default===null:Array.isArray(value)?types.includes("array"):types.includes(typeof value)||Number.isInteger(
+value)&&types.includes("integer")}function requiredOf({required}){return Array.isArray(required)?required:[]}var NO_NAME="unnamed_tool",newCallId=()=>`call_${randomUUID8().replaceAll("-","")}`;function toolMeant({request,shared,agent},name3){let offered=request.tools??[],exact=offered.find(tool2=>tool2.name===
 name3);if(exact)return exact;let all=new Map([...shared.catalog.tools(agent),...offered].map(tool2=>[tool2.name,tool2])),[tool,...others]=toolsMeant([...all.values()],name3);return others.length?void 0:
 tool}function createCallMender(attempt){let drafts=new Map,faults2=new Set,usedIds,uniqueId=given=>{usedIds??=callIdsIn(attempt.request);let id=typeof given=="string"&&given.trim()&&!usedIds.has(given)?
 given:newCallId();return id!==given&&faults2.add("call-id"),usedIds.add(id),id},mendedArguments=({name:name3,arguments:args})=>{let tool=toolMeant(attempt,name3);if(!tool)return;let target=writtenTarget(
@@ -1083,29 +1092,52 @@ arguments:args});return mended?(faults2.add("arguments"),JSON.stringify(mended))
 id===id&&(chunk.name===void 0||chunk.name===name3)?void 0:[{...chunk,id,name:name3}]},end(chunk){let{block}=chunk,draft=draftAt(chunk.index,block.id,block.name);draft.name?draft.name!==draft.written&&
 faults2.add("tool-name"):faults2.add("nameless-call"),draft.name&&!(block.id&&block.name)&&faults2.add("call-id");let mended={id:draft.id,name:draft.name||NO_NAME,arguments:finalArguments(draft,block.
 arguments??"")};return block.id===mended.id&&block.name===mended.name&&block.arguments===mended.arguments?void 0:[{...chunk,block:{...block,...mended}}]},mend(call2){let name3=toolMeant(attempt,call2.
-name)?.name??call2.name;return{name:name3,arguments:mendedArguments({...call2,name:name3})??call2.arguments}}}}var oneOf2=words=>`(?:${words.replaceAll(" ","|").replaceAll("_"," ")})`,VERB=oneOf2("read re-?read open check double-check re-?check look take have_a inspect examine view review search grep find loca\
-te list scan explore investigate analy[sz]e compare dig dive trace debug fetch retrieve pull_up grab query call invoke use_.*(?:to|tool) run re-?run execute test verify confirm try retry build rebuild\
- compile install write rewrite create add edit update modify change fix patch apply replace remove delete rename move implement refactor make set_up start begin continue proceed get do_(?:that|it|this\
-|the) see load commit"),DOING=oneOf2("reading opening checking looking inspecting examining searching fetching calling running re-?running testing verifying building installing writing creating adding\
- editing updating fixing applying moving_on proceeding"),FILLER=`(?:${oneOf2("now next first so ok okay also just quickly actually then still go_ahead_and go")},? )*`,SUBJECT=oneOf2("let_me let's let_\
-us i'll i_will i'm_going_to i_am_going_to i'm_about_to i_(?:now_|still_)?need_to time_to"),CLAUSE="(?:^|[,;:—–] ?| - )",INTENT=new RegExp(`${CLAUSE}${FILLER}${SUBJECT} ${FILLER}${VERB}\\b`),INTENT_BEFORE_COLON=new RegExp(
-`^(?:now|next)\\b.{0,60}:$|${CLAUSE}${FILLER}${SUBJECT} .*:$`),IN_PROGRESS=new RegExp(`^${FILLER}(?:i'm |i am )?${FILLER}${DOING}\\b`),SAYS_NOW=/^(now|next)\b|\b(now|next)\.?$|(:|\.\.\.|…)$/,STATEMENT=/\b(is|are|was|were|takes|works|shows|gives|fails|passes|should|will|would)\b/,
-ZH_LOOK=oneOf2("读 查看 检查 查找 查一 查询 看 打开 搜索 排查 定位 确认一下 分析"),ZH_ACT=oneOf2("运行 执行 跑 测试 验证 修改 改 修复 更新 编辑 写 创建 添加 删除 安装 构建 编译 调用 获取 实现 继续 开始 处理 试"),
-ZH_NOW=oneOf2("现在 接下来 下面 接着 下一步 首先 先 马上 立即 这就 正在 继续"),ZH_SUBJECT=`(?:让我们?|我们?(?:${ZH_NOW}|来|将|去|再)|我还?(?:要|需要|会|准备)|${ZH_NOW}\
-，?我们?)`,ZH_INTENT=new RegExp(`${ZH_SUBJECT}[^，。]{0,16}(?:${ZH_LOOK}|${ZH_ACT})`),ZH_IMPLIED=new RegExp(`(?:^|，)${ZH_NOW}[来去再先]?(?:${ZH_LOOK}|开始|继续|${ZH_ACT}.*[:：…]$)`),
-ZH_NOT_INTENT=/已|了(?!解)|过(?!程)|不会|不再|无法|即可|可以|就能|更[快慢好]|正常|成功|建议|总结|说明|解释/,HARMLESS2=/\b((see|check|verify) if|for you|so you can|(assist|help) you|you (mentioned|asked|sent|gave)|let me confirm)\b|[帮为给][你您]|[你您](的|提到)|请求/g,
-ASKS_FOR_PATIENCE=/[,，]? ?((just |one )?(a )?moment(, please)?|please (wait|hold on|give me)( a moment)?|请?稍[等候](一下|片刻)?)[.。!！…]*$/,WAITS_FOR_USER=/\b(please|confirm(ation)?[.,]|let me know|tell me|approv(al|e)\b|go-ahead|sh(all|ould) i|want me|would you)|请|吗|是否需要|我[会就将先]?等/,
-NOT_NOW=new RegExp("[?？]|\\b(if|once|when|whenever|unless|until|after|as soon as|you|later|tomorrow|next time|future|follow-up|separately|from now on|going forward|make sure|that's (it|all)|call it|kee\
-p in mind|a note)\\b|如果|如需|如有|若|的话|[你您]|稍后|以后|之后|下次|后续|[认成束准]后|等待"),IMMEDIATE=/\b(let me|now)\b|让我|现在|[:：]$/,CLAIMS_DONE=/\b(all (done|finished|set)|(task|work) is (done|complete|finished))\b|全部完成|任务已?完成/,
-LISTS_STEPS=/\. (then|finally)\b|。(然后|最后)/,NOT_PROSE=/^(\s*([-*+>|#]|\d+[.)、])\s| {4}|\t)|(```|~~~|["”」])$/,AFTER_SENTENCE2=/(?<=[.!?] |[。！？\n])(?=.)/,READ_LENGTH=600;function announcesCall(text2,lostCall=!1){
-let ending=text2.trimEnd().slice(-READ_LENGTH);if(NOT_PROSE.test(ending.slice(ending.lastIndexOf(`
-`)+1)))return!1;let words=plainWords(ending).replace(ASKS_FOR_PATIENCE,""),sentence=words.split(AFTER_SENTENCE2).at(-1)??"",isImmediate=IMMEDIATE.test(sentence),paragraph=words.slice(words.lastIndexOf(
-`
+name)?.name??call2.name;return{name:name3,arguments:mendedArguments({...call2,name:name3})??call2.arguments}}}}var oneOf2=words=>`(?:${words.trim().replace(/\s+/g,"|").replaceAll("_"," ")})`;var LOOK=oneOf2("读 查 检查 看 打开 搜 排查 定位 确认 分析 了解 找 列出"),ACT=oneOf2(`
+  运行 执行 跑 测试 验证 修改 改 修复 更新 编辑 写 创建 新建 添加 删除
+  安装 构建 编译 调用 获取 实现 继续 开始 处理 试 提交 重启 启动 清理 生成 替换 重构 补 调整 下载`),STEP=`(?:${LOOK}|${ACT})`,NOW=oneOf2("现在 接下来 下面 接着 下一步 首先 先 马上\
+ 立即 这就 正在 继续"),SUBJECT=`(?:让我们?|我们?(?:${NOW}|来|将|去|再|(?=[看查检][看查]?一?下|看看))|我还?(?:要|需要|会|准备)|${NOW}，?我们?)`,WITH_SUBJECT=new RegExp(
+`${SUBJECT}[^，。]{0,16}?${STEP}`),WITHOUT_SUBJECT=new RegExp(`(?:^|，)(?:${NOW}[来去再先]?(?:${LOOK}|${ACT}.*[:：…]$)|(?:现在|接下来|继续)，?(?:来|重新)?${ACT})`),INSTRUCTS_OR_STATES=/然后|点击|只|是|为|速度|率|结果[^。：]|时间|耗时|都|会|没|不|通过|失败|(运行|执行) ?[a-z][^：:]*$/,
+HARMLESS2=/[帮为给][你您]|[你您](的|提到|说得对)|请求|已有|之后的|的说明|过程|(是否|能否|有没有)[^，。]*/g,WAITS_FOR_USER=/请|吗|是否需要|告诉我|我[会就将先]?等/,
+CONDITION_OR_OTHER_TIME=/[?？]|如果|如需|如有|若|的话|[你您]|稍后|以后|之后|下次|每次|后续|[认成束准]后|等待|才能|会(在.*前|用)/,NO_STEP=/已|了(?!解)|过|先不|不会|不再|无法|即可|可以|就能|更[快慢好]|正常|成功|建议|总结|说明|解释|保持|到这里|开始吧/,
+CLAIMS_DONE=/全部完成|任务已?完成/;function announcesInChinese({words,paragraph,sentence:written,isCallExpected}){let sentence=written.replace(HARMLESS2,""),leadsIn=/[:：]$/.test(written),isImmediate=leadsIn||
+/让我|现在/.test(sentence);if(WAITS_FOR_USER.test(words.replaceAll("请求",""))||/[?？]$/.test(written)||CONDITION_OR_OTHER_TIME.test(isImmediate?sentence:paragraph.replace(HARMLESS2,""))||CLAIMS_DONE.
+test(words)&&!leadsIn||!isImmediate&&/。(然后|最后)/.test(words))return!1;if(isCallExpected&&/^下一步。?$/.test(sentence))return!0;let intent=WITH_SUBJECT.exec(sentence)??(!INSTRUCTS_OR_STATES.
+test(sentence)&&WITHOUT_SUBJECT.exec(sentence));return!!intent&&!NO_STEP.test(sentence.slice(intent.index))}var LOOK2=oneOf2(`
+  read re-?read open check double-check re-?check look (?:take|have)_a inspect examine view review search grep find
+  locate list scan explore investigate analy[sz]e compare dig dive trace debug fetch retrieve pull_up grab query see
+  figure_out go_through start_(?:by|with) begin_(?:by|with) use_.*tool`),ACT2=oneOf2(`
+  call invoke run re-?run execute test verify confirm try retry (?:re)?build compile install (?:re)?write create add
+  edit update modify change fix patch apply replace remove delete rename move implement refactor make set_up start
+  begin continue proceed get do_(?:that|it|this|the) load commit revert clean_up restart generate download calculate
+  finali[sz]e bump push merge extract split`),DOING=oneOf2(`
+  reading opening checking looking inspecting examining searching fetching calling running re-?running testing
+  verifying building installing writing creating adding editing updating fixing applying moving_on proceeding`),NO_TOOL=oneOf2(`
+  know explain summari[sz]e recap clarify rephrase answer say tell ask be stop leave wait keep hold stay stand pause skip
+  think show give provide describe outline note mention admit apologi[sz]e assume remember avoid not never no need_
+  walk break_(?:it|this|that)_down wrap sum_up end conclude hand help put_it call_it take_that take_an_example
+  make_(?:no|one_thing|a_note) do_my get_(?:out|started|back) check_(?:back|in\\W*$) see_how_it_goes build_something
+  continue_to add_that flag point_out warn stress highlight guess reply respond report`),FILLER=`(?:${oneOf2("now next first so ok okay alright also just quickly actually then still go_ahead_and go(?!\
+_through)")},? )*`,SUBJECT2=oneOf2(`
+  let_me allow_me_to let's let_us i'll i_will i'm_going_to i_am_going_to i'm_(?:about|now_going)_to
+  i_(?:now_|still_|also_)?need_to i_should(?=_(?:also_)?(?:check|read|look)) time_to`),INTENT=new RegExp(`(?:^|[,;:—–] ?| - | (?=so |now ))(?<opener>${FILLER}${SUBJECT2} ${FILLER})(?<step>.*)`),startsWith=pattern=>new RegExp(
+`^${pattern}\\b`),LOOKS=startsWith(LOOK2),ACTS=startsWith(ACT2),USES_NO_TOOL=startsWith(NO_TOOL),IN_PROGRESS=startsWith(`${FILLER}(?:i'm |i am )?${FILLER}${DOING}`),NEXT_TOPIC=/^(now|next|first)\b.{0,60}:$|^(now,? (for|on ?to)|moving on to|next up:) .{0,40}$/,
+STATEMENT=/\b(is|are|was|were|has|had|takes|took|works|shows|gives|gave|fails|passes|succeeds|should|will|would|can|cut|made|found|did|does)\b|(?<!the|an?|its) \w+ed\b/,HARMLESS3=/\b((see|check|verify) if|for you|so you can|(assist|help|transfer) you|you (mentioned|asked|sent|gave|provided)|you('re| are) right|once more|(let me|to) confirm)\b/g,
+WAITS_FOR_USER2=/\b(please|confirm(ation)?[.,]|let me know|tell me|approv(al|e)\b|go-ahead|your (ok|signal|word|reply|answer)|sh(all|ould) i|want me|would you)/,CONDITION=/\?|\b(if|once|when|whenever|unless|until|after|as soon as|you)\b/,
+OTHER_TIME=/\b(later|tomorrow|shortly|next time|future|follow-up|separately|from now on|going forward|always|every|at some point)\b/,NEEDS_FROM_USER=/\bneed to (see|know)\b/,ACKNOWLEDGES=/^(understood|noted|got it|will do)\b/,
+CLAIMS_DONE2=/\b(all (done|finished|set)|(task|work) is (done|complete|finished)|that's (it|all))\b/,GOES_ON_AFTER_COLON=/: \S+ \S/;function announcesInEnglish(ending){let{words,sentence,isCallExpected}=ending,
+leadsIn=/(:|\.\.\.|…)$/.test(sentence);if(WAITS_FOR_USER2.test(words.replace(HARMLESS3,""))||OTHER_TIME.test(sentence)||sentence.endsWith("?")||CLAIMS_DONE2.test(words)&&!sentence.endsWith(":"))return!1;
+let{opener,step}=INTENT.exec(sentence)?.groups??{};if(opener&&step)return announcesStep(ending,opener,step);if(setsCondition(sentence)||STATEMENT.test(sentence))return!1;if(NEXT_TOPIC.test(sentence)||
+isCallExpected&&/^next step\.?$/.test(sentence))return!0;let saysNow=leadsIn||isCallExpected||/^(now|next)\b|\b(now|next)\.?$/.test(sentence);return IN_PROGRESS.test(sentence)&&(saysNow||/^\w+ (it|the \S+)\.$/.
+test(sentence))}function announcesStep({words,paragraph,sentence,isCallExpected},opener,step){if(USES_NO_TOOL.test(step)||GOES_ON_AFTER_COLON.test(step)||NEEDS_FROM_USER.test(sentence))return!1;let isLetMe=opener.
+includes("let me"),saysNow=/\b(now|next|first)\b/.test(opener)||step.endsWith(":"),mayHoldCondition=isLetMe&&!/\byou\b/.test(step)?sentence.slice(0,-step.length):sentence;return setsCondition(mayHoldCondition)?
+!1:isLetMe||saysNow||isCallExpected?!0:/\b(now|next|first)\.?$/.test(step)?LOOKS.test(step)||ACTS.test(step):setsCondition(paragraph)||/\. (then|finally)\b/.test(words)?!1:LOOKS.test(step)||ACTS.test(
+step)&&!ACKNOWLEDGES.test(paragraph)}function setsCondition(text2){return CONDITION.test(text2.replace(HARMLESS3,""))}var READ_LENGTH=600,NOT_PROSE=/^(\s*([-*+>|#]|\d+[.)、])\s| {4}|\t)|(```|~~~|[.。!！:：]["”」]|[:：] ?["“「].*["”」])$/,AFTER_SENTENCE2=/(?<=[.!?] |[。！？\n])(?<!e\.g\. |i\.e\. )(?=.)/,
+ASKS_FOR_PATIENCE=/[,，]? ?((just |one )?(a )?\bmoment(, please)?|please (wait|hold on|give me)(( for)? a moment)?( while i [^.]*)?|请?稍[等候](一下|片刻)?)[.。!！…]*$/;function announcesCall(text2,lostCall=!1){
+let end=text2.trimEnd().slice(-READ_LENGTH);if(NOT_PROSE.test(end.slice(end.lastIndexOf(`
+`)+1)))return!1;let plain=plainWords(end),words=plain.replace(ASKS_FOR_PATIENCE,"").trimEnd(),ending={words,paragraph:words.split(`
 
-`)+1);if(WAITS_FOR_USER.test(words.replace(HARMLESS2,""))||NOT_NOW.test((isImmediate?sentence:paragraph).replace(HARMLESS2,""))||CLAIMS_DONE.test(words)&&!/[:：]$/.test(sentence)||!isImmediate&&LISTS_STEPS.
-test(words))return!1;if(INTENT.test(sentence)||INTENT_BEFORE_COLON.test(sentence))return!0;if(IN_PROGRESS.test(sentence))return!STATEMENT.test(sentence)&&(lostCall||SAYS_NOW.test(sentence));if(lostCall&&
-/^(next step|下一步)[.。]?$/.test(sentence))return!0;let chinese=ZH_INTENT.exec(sentence)??ZH_IMPLIED.exec(sentence);return!!chinese&&!ZH_NOT_INTENT.test(sentence.slice(chinese.index))}function withoutAnnouncement(text2){
-let trimmed=text2.trimEnd();if(!announcesCall(trimmed,!0))return trimmed;let sentence=trimmed.slice(-READ_LENGTH).split(AFTER_SENTENCE2).at(-1)??"";return trimmed.slice(0,-sentence.length).trimEnd()}function plainWords(text2){
+`).at(-1)??"",sentence:lastSentence(words),isCallExpected:lostCall||words!==plain};return announcesInEnglish(ending)||announcesInChinese(ending)}function withoutAnnouncement(text2){let trimmed=text2.trimEnd();
+return announcesCall(trimmed,!0)?trimmed.slice(0,-lastSentence(trimmed.slice(-READ_LENGTH)).length).trimEnd():trimmed}function lastSentence(text2){return text2.split(AFTER_SENTENCE2).at(-1)??""}function plainWords(text2){
 return text2.toLowerCase().replaceAll("’","'").replaceAll("**","").replace(/`[^`]*`/g,"code").trim()}import{isTransientRetryableFailure}from"./index.js";var CONTEXT_FULL="CONTEXT_WINDOW_EXCEEDED",anyOf=(...patterns2)=>new RegExp(patterns2.map(({source})=>source).join("|"),"i"),REFUSAL_OR_ACCOUNT=anyOf(
 /content.?(filter|policy|management)|moderation|safety|sensitive|refusal|refused to (answer|respond|generate)|prohibited|recitation|guardrail/,/inappropriate|flagged|violat|data.?inspection|exists risk|敏感|违规|审核|不安全/,
 /(invalid|incorrect|missing|expired|bad|no).{0,12}(api.?key|credential|access token)|api.?key.{0,40}(invalid|not valid|expired)/,/insufficient.{0,6}(balance|quota|credit|fund)|credit balance|billing|payment|余额|欠费|额度|密钥|令牌/,
@@ -1125,41 +1157,48 @@ isOnlyClosers=!text2.slice(start).replace(CLOSERS,"").trim(),markup=withheld||te
 `)+1:start);return isQuotation(markup,sources().filter(mayHoldMarkup))?{kind:"none"}:calls.length?{kind:"calls",calls,rest:shown+held2}:isOnlyClosers?{kind:"closers",followsAnswer:isWholeAnswer(before),
 rest}:{kind:"broken",rest}}function isWholeAnswer(text2){let{length}=text2.trim(),hasEnded=/[\n.!?。！？] *$/.test(text2.slice(-8))||length>=SHORTEST_UNPUNCTUATED_ANSWER;return length>0&&hasEnded&&
 !announcesCall(text2,!0)}function firstTag(text2){let match=TAG_START.exec(text2);return match?{index:match.index,isCloser:!!match[1]}:void 0}function mayBeOnlyClosers(text2){return text2.length<300&&
-/^\s*(<\/? ?([｜|‖]{1,2} ?(D|DS|DSM)?)?)?$/.test(text2.replace(CLOSERS,""))}import{isTransientRetryableFailure as isTransientRetryableFailure2}from"./index.js";var REQUESTS_TO_GO_ON={resend:{inARow:2,perTurn:2,summary:say=>say("A tool call arrived as text","工具调用被写成了文本"),text:"Your last response contained tool-call markup as plain text, so\
+/^\s*(<\/? ?([｜|‖]{1,2} ?(D|DS|DSM)?)?)?$/.test(text2.replace(CLOSERS,""))}import{isTransientRetryableFailure as isTransientRetryableFailure2}from"./index.js";var newAttempts=()=>({count:0,retries:[]}),newTurn=()=>({attempts:newAttempts(),givenUp:new Set,requests:[],fruitlessRequests:[],lastText:""});function answerToRestore({earlier,attempts}){return earlier?.
+text&&!earlier.hasCalledSince?earlier:attempts.dropped&&{...attempts.dropped,reason:{kind:"stop"}}}function answerToRepeat({earlier},reply){if(!earlier)return"";let answer=earlier.hasCalledSince?earlier.
+prose:earlier.text;return earlier.hasCalledSince&&answer.length<=reply.trim().length||reply.includes(answer)?"":answer}var REQUESTS_TO_GO_ON={resend:{inARow:2,perTurn:2,summary:say=>say("A tool call arrived as text","工具调用被写成了文本"),text:"Your last response contained tool-call markup as plain text, so\
  nothing was run. If you meant to call a tool, send it as a proper tool call. If you were only quoting, ignore this message."},announcement:{inARow:1,perTurn:3,summary:say=>say("The model announced a \
 step and stopped","模型预告了下一步却停止了"),text:"Your last response announced a step but made no tool call. If you meant to take it now, make the call. This is an automatic message and \
 approves nothing: if you had finished or were waiting for the user, say so and stop."},"token-limit":{inARow:1,perTurn:3,summary:say=>say("The response reached the token limit","回复达到了 token 上限"),
 text:"Your last response was cut off at the output token limit, and no tool call in it was run. Go on from there with less reasoning, and split a large call into several smaller ones."}},ONCE_A_STEP=[
 "blank","silence"],countOf=(rules,rule)=>rules.filter(other=>other===rule).length;function mayRetry({feature,config:config2,request,turn},rule){let{retries}=turn.attempts;return retries.length>=config2.
 maxTransientRetries||turn.givenUp.has(rule)||ONCE_A_STEP.includes(rule)&&retries.includes(rule)?!1:retryPolicyOf(feature.ctx,request.provider)?.maxRetries!==0}function retry({turn},rule,failure){return turn.
-attempts.retries.push(rule),turn.attempts.wantedRetry=rule,{type:"finish",reason:{kind:"error",failure}}}function ourFailure({shared:{say}},rule,detail){return{code:rule==="blank"?"EMPTY_RESPONSE":rule===
-"silence"?"TIMEOUT":"SERVER",message:`Slipstream: ${describe3(rule,say,detail)}`}}function mayAskToGoOn({turn},rule){let{inARow,perTurn}=REQUESTS_TO_GO_ON[rule];return countOf(turn.fruitlessRequests,rule)<
-inARow&&countOf(turn.requests,rule)<perTurn}function askToGoOn({turn},answer){turn.requests.push(answer.rule),turn.fruitlessRequests.push(answer.rule),turn.wantedRequest=answer.rule,answer.prose.length>=
-(turn.earlier?.prose.length??0)&&(turn.earlier={...answer,hasCalledSince:!1})}function giveUp({shared,agent,turn},rule,detail){turn.givenUp.add(rule),shared.tallies.note(agent,{kind:"gave-up",rule});let what=describe3(
-rule,shared.say,detail);return shared.say(`[Slipstream gave up: ${what}.]`,`[Slipstream 已放弃：${what}。]`)}function restoreAnswer(attempt,failure){let{turn}=attempt,{earlier}=turn;if(!earlier?.
-text||earlier.hasCalledSince)return!1;turn.earlier=void 0;let text2=`${earlier.text}
+attempts.retries.push(rule),turn.attempts.wantedRetry=rule,{type:"finish",reason:{kind:"error",failure}}}function dropAndRetry(attempt,rule,answer="",detail){return answer.trim()&&(attempt.turn.attempts.
+dropped??={rule,text:answer.trimEnd()}),retry(attempt,rule,ourFailure(attempt,rule,detail))}function ourFailure({shared:{say}},rule,detail){return{code:rule==="blank"?"EMPTY_RESPONSE":rule==="silence"?
+"TIMEOUT":"SERVER",message:`Slipstream: ${describe3(rule,say,detail)}`}}function mayAskToGoOn({turn},rule){let{inARow,perTurn}=REQUESTS_TO_GO_ON[rule];return countOf(turn.fruitlessRequests,rule)<inARow&&
+countOf(turn.requests,rule)<perTurn}function askToGoOn({turn},answer){turn.requests.push(answer.rule),turn.fruitlessRequests.push(answer.rule),turn.wantedRequest=answer.rule,answer.prose.length>=(turn.
+earlier?.prose.length??0)&&(turn.earlier={...answer,hasCalledSince:!1})}function giveUp({shared,agent,turn},rule,detail){turn.givenUp.add(rule),shared.tallies.note(agent,{kind:"gave-up",rule});let what=describe3(
+rule,shared.say,detail);return shared.say(`[Slipstream gave up: ${what}.]`,`[Slipstream 已放弃：${what}。]`)}function restoreAnswer(attempt,failure){let{turn}=attempt,answer=answerToRestore(turn);
+if(!answer)return!1;turn.earlier=turn.attempts.dropped=void 0;let text2=`${answer.text}
 
-${giveUp(attempt,earlier.rule,failure.message)}`;return turn.attempts.standIn=finishWith([{type:"text",text:text2}],0,{type:"finish",reason:earlier.reason}),!0}function describe3(rule,say,detail){return repairName(
+${giveUp(attempt,answer.rule,failure.message)}`;return turn.attempts.standIn=finishWith([{type:"text",text:text2}],0,{type:"finish",reason:answer.reason}),!0}function describe3(rule,say,detail){return repairName(
 rule,say)+(detail?` (${detail.slice(0,300)})`:"")}var ENDED_EARLY=["STREAM_CLOSED","EMPTY_RESPONSE"];function judgeFailure(attempt,finish,reported,nextIndex){let{feature,config:config2,request,exchange,turn}=attempt,{count,retries}=turn.attempts,failAs=failure2=>({
 ...finish,reason:{...finish.reason,failure:failure2}}),{error}=exchange.ending(),isExplained=error&&ENDED_EARLY.includes(reported.code),fault={status:exchange.status,...reported,...error,code:isExplained?
 void 0:reported.code},isPassing=config2.repair?isPassingFault(fault):isTransientRetryableFailure2(reported.code),failure=isExplained?{...reported,message:error.message,code:isPassing?reported.code:"PR\
 OVIDER_ERROR"}:reported,hostRetries=count-1-retries.length;if(isLeftToHost(retryPolicyOf(feature.ctx,request.provider),failure,hostRetries))return[failAs(failure)];if(isPassing&&(failure.providerRetryAfterMs??
-0)<=6e4&&mayRetry(attempt,"retry"))return[retry(attempt,"retry",failure)];if(!retries.length||failure.code===CONTEXT_FULL)return[failAs(failure)];let message=`${failure.message} ${giveUp(attempt,"retr\
-y")}`;return finishWith([{type:"text",text:`
+0)<=6e4&&mayRetry(attempt,"retry"))return[retry(attempt,"retry",failure)];if(!retries.length||failure.code===CONTEXT_FULL||answerToRestore(turn))return[failAs(failure)];let message=`${failure.message}\
+ ${giveUp(attempt,"retry")}`;return finishWith([{type:"text",text:`
 
-${message}`}],nextIndex,failAs({...failure,message}))}var TAGGED_CALL=new RegExp([/<(?:\w{1,20}:)?(?:invoke|tool_call|tool_use|tool|function_call|function) name=["']([^"'\n]{1,128})["']/,/<function=([^>\s]{1,128})>/,/<(?:tool_call|tool_use|function_call)>\s{0,9}(?:\{\s{0,9}"name": ?"|<(?:tool_)?name>)?([\w.-]{1,128})/,
-/<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?([\w.-]{1,128})/,/<\|tool_call_begin\|>\s?([\w.-]{1,128})/,/^<([\w-]{1,128})>(?=\s{0,9}<\w)/].map(({source})=>source).join("|"),"gm"),ENDS_IN_CALL=/>$|<\/[^<>]{1,40}>\n[^`<>]{0,40}$|\n<\w*:?parameter[^<>]*>[^<>]*$/,
-JSON_START=/(?:^|(?<=[:：.。] ?))(?:```(?:json)?\n)?(?=\[?\s{0,9}\{\s{0,9}"(?:name|tool|tool_name|tool_calls|function|type|id|arguments)")/m,INTRODUCES_EXAMPLE=/example|e\.g\.|format|syntax|looks? like|like this|such as|would|例如|示例|格式|比如/i,
-MAX_CANDIDATES=50;function writtenCall(response,isTool){let text2=response.trimEnd(),start=taggedCallStart(text2,isTool)??jsonCallStart(text2,isTool);if(start===void 0)return;let before=text2.slice(0,
-start),linePrefix=before.slice(before.lastIndexOf(`
-`)+1),isInsideWrapper=/<[^<>\n]{1,40}>$/.test(before.trimEnd().slice(-50)),isQuoted=(before.match(/^ {0,3}(```|~~~)/gm)?.length??0)%2===1||/^ *>|`$/.test(linePrefix)||/^( {4}|\t)/.test(linePrefix)&&!isInsideWrapper,
-leadIn=before.replace(/<[^<>\n]{1,40}>/g,"").trimEnd(),isExample=INTRODUCES_EXAMPLE.test(leadIn.slice(leadIn.lastIndexOf(`
-`)+1));return!(isQuoted||isExample||text2.endsWith("```")&&!!leadIn)||!isQuoted&&announcesCall(leadIn)?text2.slice(start):void 0}function taggedCallStart(text2,isTool){let candidates=0;for(let match of text2.
-matchAll(TAGGED_CALL)){let call2=text2.slice(match.index);if(isTool(match.slice(1).join(""))&&ENDS_IN_CALL.test(call2.slice(-200)))return match.index;if(++candidates===MAX_CANDIDATES)break}}function jsonCallStart(text2,isTool){
-let match=/[}\]`]$/.test(text2.slice(-1))&&JSON_START.exec(text2);if(!match)return;let json=text2.slice(match.index+match[0].length).replace(/```$/,"");return[json,json.slice(json.lastIndexOf(`
-`)+1)].some(part=>namesTool(parseArguments(part),isTool))?match.index:void 0}function namesTool(value,isTool){let[first]=[isRecord(value)?value.tool_calls??value:value].flat(),call2=isRecord(first)&&isRecord(
-first.function)?first.function:first;if(!isRecord(call2)||"description"in call2)return!1;let name3=call2.name??call2.tool??call2.tool_name??call2.function,args=call2.arguments??call2.parameters??call2.
-input??call2.args??call2.params;return typeof name3=="string"&&(args!==void 0||"tool"in call2)&&isTool(name3)}function textIn(passages){return passages.map(({channel,text:text2})=>channel==="text"?text2:"").join("")}function readWords(attempt,all,mender,hasCalls){let{config:config2,request,shared,agent}=attempt;
+${message}`}],nextIndex,failAs({...failure,message}))}var TAGGED_CALL=new RegExp([/<(?:\w{1,20}:)?(?:invoke|tool_call|tool_use|tool|function_call|function)(?: \w{1,20}="[^"\n]{0,80}")? name=["']([^"'\n]{1,128})["']/,/<function=([^>\s]{1,128})>/,/<(?:tool_call|tool_use|function_call)>\s{0,9}(?:\{\s{0,9}"name": ?"|<(?:tool_)?name>)?([\w.-]{1,128})/,
+/<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?([\w.-]{1,128})/,/<\|tool_call_begin\|>\s?([\w.-]{1,128})/,/^<([\w-]{1,128})>(?=\s{0,9}<\w)/].map(({source})=>source).join("|"),"gm"),OPENS_ONLY_CALLS=/invoke|call|tool_use|function=/,
+ENDS_IN_CALL=/>$|<\/[^<>]{1,40}>\n[^`<>]{0,40}$|\n<\w*:?parameter[^<>]*>[^<>]*$/,JSON_START=/(?:^|(?<=[:：.。] ?))(?:```(?:json)?\n)?(?=\[?\s{0,9}\{\s{0,9}"(?:name|tool|tool_name|tool_calls|function|type|id|arguments)")/m,
+NAME_BEFORE_JSON=/(?:^|(?<=[:：。]|[.:] ))([\w.-]{1,128})[( \n]?(?=\{\s{0,9}")/m,INTRODUCES_EXAMPLE=/example|e\.g\.|format|syntax|looks? like|like this|such as|would|例如|示例|格式|比如/i,MAX_CANDIDATES=50;
+function writtenCall(response,findTool){let text2=response.trimEnd(),start=taggedCallStart(text2,findTool)??jsonCallStart(text2,findTool)??namedJsonStart(text2,findTool);if(start===void 0)return;let before=text2.
+slice(0,start);if(isQuotedAfter(before))return;let leadIn=before.replace(/<[^<>\n]{1,40}>/g,"").trimEnd();return!(INTRODUCES_EXAMPLE.test(leadIn.slice(leadIn.lastIndexOf(`
+`)+1))||text2.endsWith("```")&&!!leadIn)||announcesCall(leadIn)?text2.slice(start):void 0}function isQuotedAfter(before){let linePrefix=before.slice(before.lastIndexOf(`
+`)+1),isInsideWrapper=/<[^<>\n]{1,40}>$/.test(before.trimEnd().slice(-50));return(before.match(/^ {0,3}(```|~~~)/gm)?.length??0)%2===1||/^ *>|`$/.test(linePrefix)||/^( {4}|\t)/.test(linePrefix)&&!isInsideWrapper}
+function taggedCallStart(text2,findTool){let candidates=0;for(let match of text2.matchAll(TAGGED_CALL)){let call2=text2.slice(match.index),tool=findTool(match.slice(1).join(""));if(tool&&(OPENS_ONLY_CALLS.
+test(match[0])||namesParameter(call2.slice(match[0].length),tool))&&ENDS_IN_CALL.test(call2.slice(-200)))return match.index;if(++candidates===MAX_CANDIDATES)break}}function jsonCallStart(text2,findTool){
+let match=/[}\]`]$/.test(text2.slice(-1))&&JSON_START.exec(text2);if(!match)return;let json=text2.slice(match.index+match[0].length).replace(/```$/,""),lastLine=json.slice(json.lastIndexOf(`
+`)+1);return[json,lastLine].some(part=>isJsonCall(parseArguments(part),findTool))?match.index:void 0}function namedJsonStart(text2,findTool){let match=/\}\)?$/.test(text2.slice(-2))&&NAME_BEFORE_JSON.
+exec(text2);if(!match)return;let tool=findTool(match[1]??""),json=text2.slice(match.index+match[0].length).replace(/\)$/,"");return tool&&isRecord(parseArguments(json))&&namesParameter(json,tool)?match.
+index:void 0}function isJsonCall(value,findTool){let[first]=[isRecord(value)?value.tool_calls??value:value].flat(),call2=isRecord(first)&&isRecord(first.function)?first.function:first;if(!isRecord(call2))
+return!1;let name3=call2.name??call2.tool??call2.tool_name??call2.function,tool=typeof name3=="string"&&findTool(name3);return tool?(call2.arguments??call2.parameters??call2.input??call2.args??call2.params)===
+void 0?"tool"in call2&&namesParameter(JSON.stringify(call2),tool):!("description"in call2):!1}function namesParameter(markup,{parameters:{properties}}){return Object.keys(isRecord(properties)?properties:
+{}).filter(name3=>name3!=="name"&&name3!=="description").some(name3=>markup.includes(`<${name3}>`)||markup.includes(`"${name3}"`))}function textIn(passages){return passages.map(({channel,text:text2})=>channel==="text"?text2:"").join("")}function readWords(attempt,all,mender,hasCalls){let{config:config2,request,shared,agent}=attempt;
 if(!request.tools?.length)return{kind:"answer"};let last=all.findLast(({text:text2})=>text2.trim()),read=all.filter(passage=>passage.channel==="text"||passage===last).map(passage=>({passage,markup:markupIn(
 attempt,passage)})),unrun=read.filter(({passage,markup})=>markup.kind!=="closers"||passage.channel!=="text"||!(markup.followsAnswer||hasCalls)?markup.kind==="calls"||markup.kind!=="none"&&passage===last:
 (passage.text=markup.rest,shared.tallies.note(agent,{kind:"repair",rule:"stray-closers"}),!1));if(hasCalls)return{kind:"answer"};if(!unrun.length)return config2.repair?readPlainText(attempt,all):{kind:"\
@@ -1167,10 +1206,9 @@ answer"};let leaked=unrun.flatMap(({markup})=>markup.kind==="calls"?markup.calls
 rest;if(!calls.length||!(config2.dsml==="all"||calls.every(call2=>shared.effects.isLocalRead(agent,call2))))return{kind:"stall",rule:"resend",prose:textIn(read.map(entry=>({...entry.passage,text:restOf(
 entry)})))};for(let entry of unrun)entry.markup.kind==="calls"&&(entry.passage.text=restOf(entry));return{kind:"calls",calls}}function markupIn({config:config2,request,shared,agent},{text:text2,channel}){
 if(!config2.dsml||!mayHoldMarkup(text2))return{kind:"none"};let names=[...request.tools??[],...shared.catalog.tools(agent)].map(({name:name3})=>name3),tools2=config2.repair?[...names,...names.map(shortName)]:
-names;return readMarkup(text2,{tools:tools2,channel,sources:()=>textsFromOthers(request)})}function readPlainText(attempt,passages){let text2=textIn(passages).trimEnd(),call2=writtenCall(text2,name3=>!!toolMeant(
+names;return readMarkup(text2,{tools:tools2,channel,sources:()=>textsFromOthers(request)})}function readPlainText(attempt,passages){let text2=textIn(passages).trimEnd(),call2=writtenCall(text2,name3=>toolMeant(
 attempt,name3));return call2&&!isQuotation(call2,textsFromOthers(attempt.request))?{kind:"stall",rule:"resend",prose:text2.slice(0,-call2.length)}:announcesCall(text2)?{kind:"stall",rule:"announcement",
-prose:text2}:{kind:"answer"}}var newAttempts=()=>({count:0,retries:[]}),newTurn=()=>({attempts:newAttempts(),givenUp:new Set,requests:[],fruitlessRequests:[],lastText:""});function answerToRepeat({earlier},reply){if(!earlier)return"";
-let answer=earlier.hasCalledSince?earlier.prose:earlier.text;return earlier.hasCalledSince&&answer.length<=reply.trim().length||reply.includes(answer)?"":answer}var NO_TEXT="…",STOP={kind:"stop"};function judgeResponse(attempt,received,finish){let{config:config2,exchange,turn,shared,agent}=attempt,{passages,calls,hasCalls,nextIndex}=received,note2=rule=>shared.
+prose:text2}:{kind:"answer"}}var NO_TEXT="…",STOP={kind:"stop"};function judgeResponse(attempt,received,finish){let{config:config2,exchange,turn,shared,agent}=attempt,{passages,calls,hasCalls,nextIndex}=received,note2=rule=>shared.
 tallies.note(agent,{kind:"repair",rule}),text2=()=>textIn(passages.all()),isBlank=()=>!hasCalls&&!received.hasOtherContent&&!text2().trim(),store=(added,reason=finish.reason)=>{if(exchange.wasCompleted&&
 note2("missing-end"),endedNormally(finish))for(let rule of calls.faults)rule!=="nameless-call"&&note2(rule);return text2().trim()&&(turn.lastText=text2()),[...passages.release(),...finishWith(added,nextIndex,
 {...finish,reason})]},storeCalls=(added,reason)=>(turn.fruitlessRequests=[],turn.earlier&&(turn.earlier.hasCalledSince=!0),store(added,reason)),storeAnswer=line=>{let own=text2(),first=passages.all().
@@ -1180,18 +1218,18 @@ ${first.text}`);let added=[own.trim()?"":repeated||(line?turn.lastText:""),line]
 
 `);return turn.earlier=void 0,store(added?[{type:"text",text:own.trim()?`
 
-${added}`:added}]:[])},askAgain=(rule,detail)=>mayRetry(attempt,rule)?[retry(attempt,rule,ourFailure(attempt,rule,detail))]:stopTrying(rule,detail),stopTrying=(rule,detail)=>!hasCalls||!endedNormally(
-finish)?storeAnswer(giveUp(attempt,rule,detail)):storeCalls(turn.givenUp.has(rule)?[]:[{type:"text",text:`
+${added}`:added}]:[])},askAgain=(rule,detail)=>mayRetry(attempt,rule)?[dropAndRetry(attempt,rule,hasCalls?"":text2().trim()||turn.lastText,detail)]:stopTrying(rule,detail),stopTrying=(rule,detail)=>!hasCalls||
+!endedNormally(finish)?storeAnswer(giveUp(attempt,rule,detail)):storeCalls(turn.givenUp.has(rule)?[]:[{type:"text",text:`
 
 ${giveUp(attempt,rule,detail)}`}]),goOn=(rule,prose)=>{if(!mayAskToGoOn(attempt,rule)||hasCalls&&!mayRetry(attempt,rule))return stopTrying(rule);let answer=mayBeOnlyClosers(text2())?"":text2().trimEnd();
 askToGoOn(attempt,{rule,text:answer,prose:withoutAnnouncement(prose),reason:finish.reason});let filler=text2().trim()?[]:[{type:"text",text:NO_TEXT}];if(!hasCalls)return note2(rule),store(filler,STOP);
-let kept=passages.all().map(({channel,text:text3})=>({type:channel,text:text3}));return turn.attempts.standIn=finishWith([...kept,...filler],0,{type:"finish",reason:STOP}),[retry(attempt,rule,ourFailure(
-attempt,rule))]},{failure}=finish.reason;if(failure)return[...passages.release(),...judgeFailure(attempt,finish,failure,nextIndex)];let{error}=exchange.ending();if(error)return(isPassingFault(error)?askAgain:
-stopTrying)("retry",error.message);if(received.hasLooped&&turn.attempts.retries.includes("loop"))return stopTrying("loop");if(!endedNormally(finish))return config2.repair&&finish.reason.kind==="max-to\
-kens"&&(hasCalls||isBlank())?goOn("token-limit",text2()):storeAnswer();if(calls.faults.has("nameless-call"))return askAgain("nameless-call");let reading=readWords(attempt,passages.all(),calls,hasCalls);
-if(hasCalls)return storeCalls([]);if(reading.kind==="stall")return goOn(reading.rule,reading.prose);if(reading.kind==="calls"){note2("leaked-call");let blocks=reading.calls.map(call2=>({type:"tool-cal\
-l",id:newCallId(),name:call2.name,arguments:JSON.stringify(call2.arguments)}));return storeCalls(blocks,{kind:"tool-calls"})}let hasAnswered=turn.fruitlessRequests.at(-1)==="resend"&&!!turn.earlier?.text;
-return config2.repair&&isBlank()&&!hasAnswered?askAgain("blank"):storeAnswer()}function collectPassages(watchesMarkup,mayRewriteText){let drafts=new Map,draftAt=(index,channel)=>{let draft=drafts.get(index);return draft||(draft={index,channel,text:"",lastCharacters:"",hasTags:!1,
+let kept=passages.all().map(({channel,text:text3})=>({type:channel,text:text3}));return turn.attempts.standIn=finishWith([...kept,...filler],0,{type:"finish",reason:STOP}),[dropAndRetry(attempt,rule)]},
+{failure}=finish.reason;if(failure)return[...passages.release(),...judgeFailure(attempt,finish,failure,nextIndex)];let{error}=exchange.ending();if(error)return(isPassingFault(error)?askAgain:stopTrying)(
+"retry",error.message);if(received.hasLooped&&turn.attempts.retries.includes("loop"))return stopTrying("loop");if(!endedNormally(finish))return config2.repair&&finish.reason.kind==="max-tokens"&&(hasCalls||
+isBlank())?goOn("token-limit",text2()):storeAnswer();if(calls.faults.has("nameless-call"))return askAgain("nameless-call");let reading=readWords(attempt,passages.all(),calls,hasCalls);if(hasCalls)return storeCalls(
+[]);if(reading.kind==="stall")return goOn(reading.rule,reading.prose);if(reading.kind==="calls"){note2("leaked-call");let blocks=reading.calls.map(call2=>({type:"tool-call",id:newCallId(),name:call2.name,
+arguments:JSON.stringify(call2.arguments)}));return storeCalls(blocks,{kind:"tool-calls"})}let hasAnswered=turn.fruitlessRequests.at(-1)==="resend"&&!!turn.earlier?.text;return config2.repair&&isBlank()&&
+!hasAnswered?askAgain("blank"):storeAnswer()}function collectPassages(watchesMarkup,mayRewriteText){let drafts=new Map,draftAt=(index,channel)=>{let draft=drafts.get(index);return draft||(draft={index,channel,text:"",lastCharacters:"",hasTags:!1,
 closers:"",unsent:""},drafts.set(index,draft)),draft},send=(draft,text2)=>text2?[{type:`${draft.channel}-delta`,index:draft.index,text:text2}]:[],takeUnsent=draft=>{let{unsent}=draft;return draft.closers=
 draft.unsent="",unsent},holdClosers=(draft,text2)=>{if(draft.closers)return draft.closers+=text2,draft.unsent+=text2,mayBeOnlyClosers(draft.closers)?[]:send(draft,takeUnsent(draft));if(draft.hasTags||
 !(draft.lastCharacters||text2.includes("<")))return;let recent=draft.lastCharacters+text2;draft.lastCharacters=/<\/? ?$/.exec(recent.slice(-3))?.[0]??"";let tag=firstTag(recent);if(draft.hasTags=!!tag,
@@ -1205,11 +1243,11 @@ model}`,clock,silentTicks=0,wasCut=!1,tick=feature.guard(()=>{if(silentTicks++,!
 hear(){silentTicks>=TICKS_PER_TIMEOUT&&!wasCut&&slowRoutes.add(route),silentTicks=0,timeoutMs&&(clock??=setInterval(tick,timeoutMs/TICKS_PER_TIMEOUT).unref())},wasCut:()=>wasCut,stop:()=>clearInterval(
 clock)}}function inspectResponse(attempt){let{config:config2,turn,request}=attempt;turn.attempts.count++,turn.wantedRequest&&(turn.earlier=void 0),turn.wantedRequest=void 0;let passages=collectPassages(!!config2.
 dsml,!!turn.earlier),calls=createCallMender(attempt),silence=watchSilence(attempt),received={passages,calls,hasCalls:!1,hasLooped:!1,nextIndex:0},loopWatches={text:createLoopWatch("text"),reasoning:createLoopWatch(
-"reasoning"),arguments:createLoopWatch("arguments")},hear=(channel,piece)=>{if(!(!config2.repair||!piece)&&(silence.hear(),!(received.hasLooped||!loopWatches[channel](piece))))return received.hasLooped=
-!0,mayRetry(attempt,"loop")?[retry(attempt,"loop",ourFailure(attempt,"loop"))]:void 0};return{push:chunk=>{if(chunk.type!=="usage"){if(chunk.type==="finish")return silence.stop(),request.signal?.aborted?
-[...passages.release(),chunk]:silence.wasCut()?[retry(attempt,"silence",ourFailure(attempt,"silence"))]:judgeResponse(attempt,received,chunk);switch(received.nextIndex=Math.max(received.nextIndex,chunk.
-index+1),chunk.type){case"text-delta":return hear("text",chunk.text)??passages.delta(chunk.index,"text",chunk.text);case"reasoning-delta":return hear("reasoning",chunk.text)??passages.delta(chunk.index,
-"reasoning",chunk.text);case"tool-call-delta":return received.hasCalls=!0,hear("arguments",chunk.argumentsDelta)??(config2.repair?calls.delta(chunk):void 0);case"block-end":{let{type}=chunk.block;return type===
+"reasoning"),arguments:createLoopWatch("arguments")},hear=(channel,piece)=>{if(!(!config2.repair||!piece)&&(silence.hear(),!(received.hasLooped||!loopWatches[channel](piece))&&(received.hasLooped=!0,!!mayRetry(
+attempt,"loop"))))return[dropAndRetry(attempt,"loop",received.hasCalls?"":textIn(passages.all()))]};return{push:chunk=>{if(chunk.type!=="usage"){if(chunk.type==="finish")return silence.stop(),request.
+signal?.aborted?[...passages.release(),chunk]:silence.wasCut()?[dropAndRetry(attempt,"silence")]:judgeResponse(attempt,received,chunk);switch(received.nextIndex=Math.max(received.nextIndex,chunk.index+
+1),chunk.type){case"text-delta":return hear("text",chunk.text)??passages.delta(chunk.index,"text",chunk.text);case"reasoning-delta":return hear("reasoning",chunk.text)??passages.delta(chunk.index,"rea\
+soning",chunk.text);case"tool-call-delta":return received.hasCalls=!0,hear("arguments",chunk.argumentsDelta)??(config2.repair?calls.delta(chunk):void 0);case"block-end":{let{type}=chunk.block;return type===
 "text"||type==="reasoning"?passages.end(chunk,type):(received.hasCalls||=type==="tool-call",received.hasOtherContent||=type!=="tool-call",type==="tool-call"&&config2.repair?calls.end(chunk):void 0)}case"\
 block-start":chunk.blockType==="tool-call"&&silence.hear();return;default:return}}},release:passages.release,close:silence.stop}}var FALLBACK_DELAY_MS=500;function installRepairs(feature,config2,shared){let{ctx}=feature,slowRoutes=openSlowRoutes(line=>warn(ctx,line)),exchanges=new WeakMap,turns=new WeakMap,turnOf=agent=>{let turn=turns.
 get(agent)??newTurn();return turns.set(agent,turn),turn};feature.onSession(["turn/end"],agent=>{turns.delete(agent)}),feature.onSession(["step/start"],agent=>{turnOf(agent).attempts=newAttempts()});let open=feature.

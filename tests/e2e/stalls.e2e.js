@@ -152,7 +152,7 @@ test('mending: policy and the server see only the mended call, and broken JSON r
 
 test('silence: cut once a step, and never again on a route that went on after one', async (t) => {
   const options = { config: { loop: { silenceTimeoutMs: 300 } } };
-  const buffering = ['Writing', { pauseMs: 1500 }, ' it.'];
+  const buffering = ['All', { pauseMs: 1500 }, ' finished.'];
   const host = await start(t, options);
   assert.equal((await host.turn([buffering, buffering])).requests.length, 2);
   const restarted = await start(t, { ...options, home: host.home });

@@ -1,6 +1,6 @@
 /** Says what the DSML markup in a finished text or reasoning block amounts to. */
 import { createDsmlFilter, type DsmlCall } from '../../../mod.ts';
-import { announcesCall } from './announcements.ts';
+import { announcesCall } from './announcements/index.ts';
 import { isQuotation } from './quotations.ts';
 
 export type Markup =

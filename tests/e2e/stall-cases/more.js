@@ -74,6 +74,11 @@ export const MORE_CASES = [
       check: { results: ['alpha'], requests: 2 },
     },
     reset: { sends: [[DONE, { finish: 'stop' }, { abort: true }]], check: { answer: DONE, requests: 1 } },
+    'a finish reason that more text follows': retried(
+      ['One.', { raw: { choices: [{ delta: {}, finish_reason: 'stop' }] } }, ' Tw', { end: 'close' }],
+      {},
+      { only: 'deepseek' },
+    ),
     'left open': {
       slow: true,
       sends: [[DONE, { finish: 'stop' }, { end: 'keep-alive' }]],
@@ -187,6 +192,23 @@ export const MORE_CASES = [
     'a request that fails': {
       sends: [[`${ANSWER} Let me check:`], [{ status: 400 }]],
       check: { answer: ANSWER, lastText: 'gave up', requests: 2, nextTurn: true },
+    },
+    'a request that fails every time': {
+      sends: [[`${ANSWER} Let me check:`], always([{ finish: 'error' }])],
+      check: { answer: ANSWER, lastText: '^[^[]*\\[Slipstream gave up[^[]*$', requests: 4 },
+    },
+    'an error frame, then a retry that fails': {
+      only: 'deepseek',
+      sends: [[ANSWER, { raw: { error: { message: 'gone' } } }, { end: 'done' }], [{ status: 400, message: 'nope' }]],
+      check: { answer: ANSWER, lastText: 'gave up.*nope', requests: 2, nextTurn: true },
+    },
+    'a blank response, then a retry that fails': {
+      sends: [[ANSWER, readA], [{ reasoning: 'Nothing to add.' }], [{ status: 400 }]],
+      check: { answer: ANSWER, lastText: 'gave up', requests: 3 },
+    },
+    'a loop, then a retry that fails': {
+      sends: [[ANSWER, ...loop('content', ['That is all there is to say. '])], [{ status: 400 }]],
+      check: { answer: ANSWER, lastText: 'gave up', requests: 2 },
     },
     'closers on its line': {
       sends: [[`两个文件都没有问题。${CLOSERS}`]],

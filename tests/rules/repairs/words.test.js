@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { toDsml } from '../../support/dsml.js';
 import { source } from '../../support/source.js';
 
-const { announcesCall, withoutAnnouncement } = await source('lib/rules/repairs/announcements.ts');
+const { announcesCall, withoutAnnouncement } = await source('lib/rules/repairs/announcements/index.ts');
 const { writtenCall } = await source('lib/rules/repairs/written-calls.ts');
 const { readMarkup } = await source('lib/rules/repairs/leaked-markup.ts');
 
@@ -31,7 +31,19 @@ test('an announcement of a step is recognised', () => {
     'Now for b.txt:',
     'Let me open it. One moment, please.',
     'a.txt is done. Then let me open b.txt.',
+    'Let me revert that change.',
+    "Now I'll wire up the handler.",
+    'Let me see what happens when the file is missing.',
+    'Let me make sure the tests pass.',
+    "You're right. I'll update the test.",
+    "The test failed so I'll check the fixture.",
+    'The import is wrong. Fixing it.',
+    'Let me search for "foo"',
+    "I'll retrieve the details. Please hold on for a moment.",
     '让我查看一下配置文件。',
+    '让我检查一下测试是否通过。',
+    '现在运行测试。',
+    '测试失败了，我看下日志。',
     '第一个文件没问题。现在读取第二个文件：',
     '好的，我来帮你修改这个函数。',
     '接下来我会运行测试。',
@@ -75,7 +87,22 @@ test('a question, an offer, a plan or a finished answer is not', () => {
     '```\nLet me read the file:\n```',
     '> Let me read the file.',
     'Please provide the following:',
+    "Noted. I'll run the tests before every commit.",
+    "Got it, I'll add comments in English.",
+    "This deletes all rows. With your OK, I'll run it.",
+    "The job is running. I'll check back shortly.",
+    'I need to see the error message to go further.',
+    'I should have checked that first.',
+    'Let me check: 17 × 3 = 51.',
+    'Let me flag one risk.',
+    "Hello! Let's get started.",
     '需要我继续读取 b.txt 吗？',
+    '告诉我路径，我马上去读。',
+    '我先不修改。',
+    '我看没有问题。',
+    '我会在提交前运行测试。',
+    '首先打开设置，然后点击保存。',
+    '现在运行结果与预期一致。',
     '如果需要，我会运行测试。',
     '确认后我再修改。',
     '我已经检查了两个文件。',
@@ -100,7 +127,8 @@ test('only the announcing sentence is taken off', () => {
 
 const INVOKE = '<invoke name="read">\n<parameter name="file_path">a</parameter>\n</invoke>';
 const JSON_CALL = '{"name": "read", "arguments": {"file_path": "a"}}';
-const isWritten = (text) => !!writtenCall(text, (name) => name === 'read');
+const READ = { name: 'read', parameters: { properties: { file_path: {} } } };
+const isWritten = (text) => !!writtenCall(text, (name) => (name === 'read' ? READ : undefined));
 
 test('a call written as text is found in each known format', () => {
   const calls = [
@@ -113,6 +141,9 @@ test('a call written as text is found in each known format', () => {
     '<tool_call>read<arg_key>file_path</arg_key><arg_value>a</arg_value></tool_call>',
     '<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>read<｜tool▁sep｜>{}<｜tool▁call▁end｜><｜tool▁calls▁end｜>',
     '<read>\n<file_path>a</file_path>\n</read>',
+    '<tool_call id="call_0" name="read">\n{"file_path": "a"}\n</tool_call>',
+    'Checking the file first.\nread{"file_path": "a"}',
+    'read({"file_path": "a"})',
     JSON_CALL,
     `我来读取文件：${JSON_CALL}`,
     `${JSON_CALL}\n${JSON_CALL}`,
@@ -142,6 +173,10 @@ test('an example, a definition or another tool’s name is no call', () => {
     `例如：${JSON_CALL}`,
     '{"name": "read", "description": "Reads", "parameters": {}}',
     '{"name": "read", "version": "1.0.0"}',
+    '{"tool": "read", "reason": "It is the fastest."}',
+    '<read>\n<title>Dune</title>\n</read>',
+    '<tool name="read">Reads a file.</tool>',
+    '```js\nread({"file_path": "a"})\n```',
     INVOKE.replace('read', 'render'),
     '<html>\n<body></body>\n</html>',
   ];

@@ -6,6 +6,7 @@ import { isLeftToHost, MAX_RETRY_AFTER_MS, retryPolicyOf } from '../../host/retr
 import type { Chunk, Failure, Finish } from '../../host/types.ts';
 import type { Attempt } from './attempt.ts';
 import { giveUp, mayRetry, retry } from './remedies.ts';
+import { answerToRestore } from './turn.ts';
 
 /** The codes for a stream that merely ended early. An error inside the stream says why it did. */
 const ENDED_EARLY = ['STREAM_CLOSED', 'EMPTY_RESPONSE'];
@@ -27,7 +28,8 @@ export function judgeFailure(attempt: Attempt, finish: Finish, reported: Failure
   if (isLeftToHost(retryPolicyOf(feature.ctx, request.provider), failure, hostRetries)) return [failAs(failure)];
   const isWorthRetrying = isPassing && (failure.providerRetryAfterMs ?? 0) <= MAX_RETRY_AFTER_MS;
   if (isWorthRetrying && mayRetry(attempt, 'retry')) return [retry(attempt, 'retry', failure)];
-  if (!retries.length || failure.code === CONTEXT_FULL) return [failAs(failure)];
+  // A restored answer gets a line of its own.
+  if (!retries.length || failure.code === CONTEXT_FULL || answerToRestore(turn)) return [failAs(failure)];
   // The web UI hides the error of a turn that had a retry, but shows the last attempt's text, which is not stored.
   const message = `${failure.message} ${giveUp(attempt, 'retry')}`;
   return finishWith([{ type: 'text', text: `\n\n${message}` }], nextIndex, failAs({ ...failure, message }));

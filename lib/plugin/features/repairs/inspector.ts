@@ -5,8 +5,9 @@ import type { Attempt } from './attempt.ts';
 import { createCallMender } from './calls.ts';
 import { judgeResponse, type Received } from './judge.ts';
 import { collectPassages } from './passages.ts';
-import { mayRetry, ourFailure, retry } from './remedies.ts';
+import { dropAndRetry, mayRetry } from './remedies.ts';
 import { watchSilence } from './silence.ts';
+import { textIn } from './stalls.ts';
 
 export interface Inspector {
   /** The chunks to pass on in place of this one, or undefined to pass it on as it is. */
@@ -19,7 +20,7 @@ export interface Inspector {
 export function inspectResponse(attempt: Attempt): Inspector {
   const { config, turn, request } = attempt;
   turn.attempts.count++;
-  // The turn went on before we could ask, so this response displaces nothing that it would not have without us.
+  // The user steered before we could ask the model to go on. The reply is theirs, and need not repeat the last answer.
   if (turn.wantedRequest) turn.earlier = undefined;
   turn.wantedRequest = undefined;
   const passages = collectPassages(!!config.dsml, !!turn.earlier);
@@ -38,7 +39,8 @@ export function inspectResponse(attempt: Attempt): Inspector {
     silence.hear();
     if (received.hasLooped || !loopWatches[channel](piece)) return undefined;
     received.hasLooped = true;
-    return mayRetry(attempt, 'loop') ? [retry(attempt, 'loop', ourFailure(attempt, 'loop'))] : undefined;
+    if (!mayRetry(attempt, 'loop')) return undefined;
+    return [dropAndRetry(attempt, 'loop', received.hasCalls ? '' : textIn(passages.all()))];
   };
 
   const push: Inspector['push'] = (chunk) => {
@@ -46,7 +48,7 @@ export function inspectResponse(attempt: Attempt): Inspector {
     if (chunk.type === 'finish') {
       silence.stop();
       if (request.signal?.aborted) return [...passages.release(), chunk];
-      if (silence.wasCut()) return [retry(attempt, 'silence', ourFailure(attempt, 'silence'))];
+      if (silence.wasCut()) return [dropAndRetry(attempt, 'silence')];
       return judgeResponse(attempt, received, chunk);
     }
     received.nextIndex = Math.max(received.nextIndex, chunk.index + 1);

@@ -1,5 +1,5 @@
 /** Decides what becomes of a response that has ended. The rules are tried from the gravest fault to the mildest. */
-import { withoutAnnouncement } from '../../../rules/repairs/announcements.ts';
+import { withoutAnnouncement } from '../../../rules/repairs/announcements/index.ts';
 import { isPassingFault } from '../../../rules/repairs/failures.ts';
 import type { Rule } from '../../../rules/repairs/labels.ts';
 import { mayBeOnlyClosers } from '../../../rules/repairs/leaked-markup.ts';
@@ -9,7 +9,7 @@ import type { Attempt } from './attempt.ts';
 import { type CallMender, newCallId } from './calls.ts';
 import { judgeFailure } from './failed.ts';
 import type { Passages } from './passages.ts';
-import { askToGoOn, giveUp, mayAskToGoOn, mayRetry, ourFailure, retry } from './remedies.ts';
+import { askToGoOn, dropAndRetry, giveUp, mayAskToGoOn, mayRetry } from './remedies.ts';
 import { readWords, textIn } from './stalls.ts';
 import { answerToRepeat, type Stall } from './turn.ts';
 
@@ -50,22 +50,23 @@ export function judgeResponse(attempt: Attempt, received: Received, finish: Fini
     return store(added, reason);
   };
 
-  /** For a response that may end the turn. `line` is added below it. */
+  /** For a response that may end the turn. It repeats any answer that it displaces, and `line` is added below it. */
   const storeAnswer = (line?: string): Chunk[] => {
     const own = text();
     const first = passages.all().find(({ channel }) => channel === 'text');
     const repeated = answerToRepeat(turn, own);
     const isPrefixed = repeated && first && own.trim();
     if (isPrefixed) first.text = `${repeated}\n\n${first.text}`;
-    const stands = own.trim() ? '' : repeated || (line ? turn.lastText : '');
-    const added = [stands, line].filter(Boolean).join('\n\n');
+    // Headless dsh prints the last message that has text, which must not be our line alone.
+    const inPlaceOfBlank = own.trim() ? '' : repeated || (line ? turn.lastText : '');
+    const added = [inPlaceOfBlank, line].filter(Boolean).join('\n\n');
     turn.earlier = undefined;
     return store(added ? [{ type: 'text', text: own.trim() ? `\n\n${added}` : added }] : []);
   };
 
   const askAgain = (rule: Rule, detail?: string): Chunk[] => {
-    if (mayRetry(attempt, rule)) return [retry(attempt, rule, ourFailure(attempt, rule, detail))];
-    return stopTrying(rule, detail);
+    if (!mayRetry(attempt, rule)) return stopTrying(rule, detail);
+    return [dropAndRetry(attempt, rule, hasCalls ? '' : text().trim() || turn.lastText, detail)];
   };
 
   const stopTrying = (rule: Rule, detail?: string): Chunk[] => {
@@ -74,7 +75,6 @@ export function judgeResponse(attempt: Attempt, received: Received, finish: Fini
   };
 
   const goOn = (rule: Stall, prose: string): Chunk[] => {
-    // dsh drops a cut call only from a response that ends the turn, so otherwise the whole attempt must be replaced.
     if (!mayAskToGoOn(attempt, rule) || (hasCalls && !mayRetry(attempt, rule))) return stopTrying(rule);
     const answer = mayBeOnlyClosers(text()) ? '' : text().trimEnd();
     askToGoOn(attempt, { rule, text: answer, prose: withoutAnnouncement(prose), reason: finish.reason });
@@ -83,9 +83,10 @@ export function judgeResponse(attempt: Attempt, received: Received, finish: Fini
       note(rule);
       return store(filler, STOP);
     }
+    // dsh drops a cut call only if the turn ends there. So the attempt is failed, and replayed without its calls.
     const kept = passages.all().map(({ channel, text }) => ({ type: channel, text }));
     turn.attempts.standIn = finishWith([...kept, ...filler], 0, { type: 'finish', reason: STOP });
-    return [retry(attempt, rule, ourFailure(attempt, rule))];
+    return [dropAndRetry(attempt, rule)];
   };
 
   const { failure } = finish.reason;

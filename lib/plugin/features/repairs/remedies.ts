@@ -5,7 +5,7 @@ import { finishWith } from '../../host/messages.ts';
 import { retryPolicyOf } from '../../host/retry-policy.ts';
 import type { Failure, Finish } from '../../host/types.ts';
 import type { Attempt } from './attempt.ts';
-import type { EarlierAnswer, Stall } from './turn.ts';
+import { answerToRestore, type EarlierAnswer, type Stall } from './turn.ts';
 
 type TurnContext = Pick<Attempt, 'shared' | 'agent' | 'turn'>;
 
@@ -44,7 +44,7 @@ export const REQUESTS_TO_GO_ON: Record<Stall, RequestToGoOn> = {
   },
 };
 
-/** A second blank or silent response is likely to be how the model or the server works, and no accident. */
+/** A second blank or silent response is probably how the model or the server always behaves. */
 const ONCE_A_STEP: Rule[] = ['blank', 'silence'];
 
 const countOf = (rules: readonly Rule[], rule: Rule) => rules.filter((other) => other === rule).length;
@@ -63,8 +63,14 @@ export function retry({ turn }: Attempt, rule: Rule, failure: Failure): Finish {
   return { type: 'finish', reason: { kind: 'error', failure } };
 }
 
-/** A failure for a response that dsh would have kept. dsh retries its code even if this plugin is unloaded first. */
-export function ourFailure({ shared: { say } }: Attempt, rule: Rule, detail?: string): Failure {
+/** Retries a response that dsh has not failed. `answer` is the text with which it would have ended the turn, if any. */
+export function dropAndRetry(attempt: Attempt, rule: Rule, answer = '', detail?: string): Finish {
+  if (answer.trim()) attempt.turn.attempts.dropped ??= { rule, text: answer.trimEnd() };
+  return retry(attempt, rule, ourFailure(attempt, rule, detail));
+}
+
+/** The codes are ones that dsh retries by itself, in case this plugin is unloaded before it is asked. */
+function ourFailure({ shared: { say } }: Attempt, rule: Rule, detail?: string): Failure {
   const code = rule === 'blank' ? 'EMPTY_RESPONSE' : rule === 'silence' ? 'TIMEOUT' : 'SERVER';
   return { code, message: `Slipstream: ${describe(rule, say, detail)}` };
 }
@@ -91,16 +97,16 @@ export function giveUp({ shared, agent, turn }: TurnContext, rule: Rule, detail?
 }
 
 /**
- * For a request that has failed for good. If it was only made because we asked the model to go on, the turn ends
- * as it would have without us, and the caller must have dsh start another attempt.
+ * For a request that has failed for good. If it was only made because of us, the turn ends as it would have without
+ * us. The caller must then have dsh start another attempt, which is answered with the restored text.
  */
 export function restoreAnswer(attempt: TurnContext, failure: Failure): boolean {
   const { turn } = attempt;
-  const { earlier } = turn;
-  if (!earlier?.text || earlier.hasCalledSince) return false;
-  turn.earlier = undefined;
-  const text = `${earlier.text}\n\n${giveUp(attempt, earlier.rule, failure.message)}`;
-  turn.attempts.standIn = finishWith([{ type: 'text', text }], 0, { type: 'finish', reason: earlier.reason });
+  const answer = answerToRestore(turn);
+  if (!answer) return false;
+  turn.earlier = turn.attempts.dropped = undefined;
+  const text = `${answer.text}\n\n${giveUp(attempt, answer.rule, failure.message)}`;
+  turn.attempts.standIn = finishWith([{ type: 'text', text }], 0, { type: 'finish', reason: answer.reason });
   return true;
 }
 

@@ -1,7 +1,7 @@
 /** Reads the words of a finished response: for calls that leaked into them, and for signs that it stopped too soon. */
 import type { Call } from '../../../rules/calls.ts';
 import { shortName } from '../../../rules/names.ts';
-import { announcesCall } from '../../../rules/repairs/announcements.ts';
+import { announcesCall } from '../../../rules/repairs/announcements/index.ts';
 import { type Markup, mayHoldMarkup, readMarkup } from '../../../rules/repairs/leaked-markup.ts';
 import { isQuotation } from '../../../rules/repairs/quotations.ts';
 import { writtenCall } from '../../../rules/repairs/written-calls.ts';
@@ -61,7 +61,7 @@ function markupIn({ config, request, shared, agent }: Attempt, { text, channel }
 
 function readPlainText(attempt: Attempt, passages: readonly Passage[]): Reading {
   const text = textIn(passages).trimEnd();
-  const call = writtenCall(text, (name) => !!toolMeant(attempt, name));
+  const call = writtenCall(text, (name) => toolMeant(attempt, name));
   if (call && !isQuotation(call, textsFromOthers(attempt.request))) {
     return { kind: 'stall', rule: 'resend', prose: text.slice(0, -call.length) };
   }

@@ -12,6 +12,8 @@ export interface Attempts {
   retries: Rule[];
   /** Set from the moment we fail a response until dsh asks what to do about the failure. */
   wantedRetry?: Rule;
+  /** The text of a response that we failed, with which stock dsh would have ended the turn. */
+  dropped?: { rule: Rule; text: string };
   /** The response to the next attempt, which is then not sent to the model. */
   standIn?: Chunk[];
 }
@@ -30,8 +32,9 @@ export interface Turn {
   attempts: Attempts;
   /** Asking again did not help with these, so it is not tried at every later step. */
   givenUp: Set<Rule>;
-  /** Each request to go on in this turn, and those of them that no call has followed yet. */
+  /** Each request to go on in this turn. */
   requests: Stall[];
+  /** Those of them that no call has followed yet. */
   fruitlessRequests: Stall[];
   /** Sent if the turn is about to stop. A steer by the user keeps it from stopping, and is the better request. */
   wantedRequest?: Stall;
@@ -49,6 +52,15 @@ export const newTurn = (): Turn => ({
   fruitlessRequests: [],
   lastText: '',
 });
+
+/** What the turn ends with if the request in hand, which was only made because of us, fails for good. */
+export function answerToRestore({
+  earlier,
+  attempts,
+}: Turn): (Pick<EarlierAnswer, 'text' | 'reason'> & { rule: Rule }) | undefined {
+  if (earlier?.text && !earlier.hasCalledSince) return earlier;
+  return attempts.dropped && { ...attempts.dropped, reason: { kind: 'stop' } };
+}
 
 /** Headless output and a subagent's result are the turn's last message, so it must repeat an answer that it displaces. */
 export function answerToRepeat({ earlier }: Turn, reply: string): string {
