@@ -10,6 +10,7 @@ const STOCK = { stock: true };
 const SETUPS = [STOCK, {}, { config: { connection: { earlyUpload: true } } }];
 /** The system prompt and the tool definitions, which every request carries. */
 const BASE_BYTES = 32_000;
+const WARM_UP_TURNS = 3;
 
 const reads = (count) => range(count).map((step) => call('read', { file_path: `${step % 2}.txt` }));
 
@@ -65,11 +66,11 @@ function connections() {
 const together = (hosts, action) =>
   Promise.all(hosts.map((host, index) => sleep(index * 330).then(() => action(host))));
 
-function waitsOn(link, firstTokenMs) {
+function waitsOn(link, firstTokenMs, calls) {
   return withHosts(SETUPS, link, { firstTokenMs, tokensPerSecond: 140 }, async (hosts) => {
     const rows = [];
     for (const kB of [40, 500]) {
-      const turns = await together(hosts, (host) => measure(host, reads(5), kB * 1000));
+      const turns = await together(hosts, (host) => measure(host, reads(calls), kB * 1000));
       const [stock, byDefault, earlyUpload] = turns.map(({ waits }) => median(waits));
       rows.push({
         link: link.name,
@@ -107,14 +108,14 @@ function overhead() {
   return withHosts(setups, { isDirect: true }, undefined, async (hosts) => {
     for (const { front } of hosts) front.beforeEnd = undefined;
     const stepTimes = async (host) => {
-      const { requests } = await measure(host, reads(30));
+      const { requests } = await measure(host, reads(10));
       return requests.slice(1).map((request, step) => request.receivedAt - requests[step].receivedAt);
     };
     const runs = await alternate(
-      9,
+      30,
       hosts.map((host) => () => stepTimes(host)),
     );
-    const [stock, connectionOff, byDefault] = runs.map(([_warmUp, ...times]) => round(median(times.flat())));
+    const [stock, connectionOff, byDefault] = runs.map((times) => round(median(times.slice(WARM_UP_TURNS).flat())));
     return [{ stock, connectionOff, byDefault, addedByConnection: round(byDefault - connectionOff) }];
   });
 }
@@ -122,8 +123,8 @@ function overhead() {
 export async function run() {
   show('Connections to the model', await connections());
   show('From the last tool result to the server having the request, median ms', [
-    ...(await waitsOn(FAST, 720)),
-    ...(await waitsOn(SLOW, 2000)),
+    ...(await waitsOn(FAST, 720, 7)),
+    ...(await waitsOn(SLOW, 2000, 3)),
   ]);
   show(`A coding turn: 8 steps, 2 s to the first token, 300 kB, ${FAST.name}`, await codingTurn());
   show('A whole step on loopback with no delay, median ms', await overhead());
