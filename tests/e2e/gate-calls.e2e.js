@@ -50,6 +50,13 @@ for (const [title, { loop, ...variant }] of Object.entries({
       assert.deepEqual([requests.length, server.started().length], [2, 4]);
     });
 
+    if (loop === false) {
+      test("with repairs off, a misspelt name of one of dsh's own tools runs nothing, as in stock", async () => {
+        const { results } = await (await fresh()).turn([call('Write', { file_path: 'a.txt', content: 'a' })]);
+        assert.match(results[0], /unknown tool "Write"/);
+      });
+    }
+
     test('arguments beside `tool` reach the tool, and an action meant for it is not taken for ours', async () => {
       const { requests, results } = await (await fresh()).turn([
         [

@@ -6,7 +6,7 @@ import { createCallAssembler } from '../../../../mod.ts';
 import { GATE_TOOL, parseArguments } from '../../../rules/calls.ts';
 import { toolsMeant } from '../../../rules/names.ts';
 import { isRecord } from '../../../rules/values.ts';
-import type { BlockEnd, Chunk } from '../../host/types.ts';
+import type { BlockEnd, Chunk, ToolSchema } from '../../host/types.ts';
 import type { Table } from './types.ts';
 
 type Delta = Extract<Chunk, { type: 'tool-call-delta' }>;
@@ -24,10 +24,15 @@ export function createCallRewriter(table: Table, listed: ReadonlySet<string>, al
   /** Calls whose arguments began before their name. It is too late to wrap their pieces, but not their end. */
   const begunNameless = new Set<number>();
 
+  const isInGroup = (tool: ToolSchema) =>
+    table.parkedByName.has(tool.name) || [...table.groups.values()].some((members) => members.includes(tool));
+
   const routeOf = (written: string): Route | undefined => {
     if (listed.has(written)) return { name: written };
-    const [tool, ...others] = toolsMeant(table.tools, written);
-    if (!tool) return undefined;
+    const meant = toolsMeant(table.tools, written);
+    const [tool, ...others] = meant;
+    // A misspelt name of any other tool is left to repairs, which the user may have switched off.
+    if (!tool || !meant.some(isInGroup)) return undefined;
     // The gate's refusal names the candidates, which dsh's own would not.
     if (others.length) return { name: GATE_TOOL, wraps: written };
     const isRefusedByStep = !allowsUnlisted && table.parkedByName.has(tool.name);
