@@ -100,10 +100,15 @@ test("one agent's overlap costs another agent no result", async (t) => {
 });
 
 test('a read that started early in a response that broke does not cost the next attempt its result', async (t) => {
-  const server = searchServer({ gapMs: 2000, ms: 0 });
-  const dsh = await start(t, { config: TRUSTED, servers: { s: server } });
-  const broken = [...searches('s', 'a'), server.reaches('start a'), { abort: true }];
-  assert.deepEqual((await dsh.turn([broken, searches('s', 'a')])).results, found('a'));
+  const limited = { gapMs: 2000, reply: 'found {key}' };
+  const servers = Object.fromEntries(
+    ['search', 'save'].map((name) => [name, lab([declaredRead('search', limited), declaredRead('save', limited)])]),
+  );
+  const dsh = await start(t, { config: { readOnly: ['mcp__search__search', 'mcp__save__search'] }, servers });
+  for (const [name, server] of Object.entries(servers)) {
+    const broken = [...searches(name, 'a'), server.reaches('start a'), { abort: true }];
+    assert.deepEqual((await dsh.turn([broken, call(`mcp__${name}__${name}`, { key: 'b' })])).results, found('b'), name);
+  }
 });
 
 test('a cancel ends the wait for a resend, and nothing more is sent', async (t) => {

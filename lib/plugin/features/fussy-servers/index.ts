@@ -35,7 +35,7 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
   const bursts = new WeakMap<Step, Map<string, Sending[]>>();
   const guessedAt = new WeakMap<Step, Set<string>>();
   const startedEarlyAt = new WeakMap<Step, Set<string>>();
-  /** The servers that got an early call from an attempt at the step's response that then broke. */
+  /** The servers that got an early call from an attempt at the step's response that then broke, and may be busy. */
   const abandonedAt = new WeakMap<Step, Set<string>>();
   const modelCallIds = new WeakMap<Step, Set<string>>();
 
@@ -66,6 +66,12 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
     if (served.some(isSlowAlone)) serverLimits.forget(server);
   });
 
+  /** Waits at most once for each server. A cancel ends the wait. */
+  const waitOutAbandoned = async (step: Step, { name, signal }: Exec) => {
+    if (!abandonedAt.get(step)?.delete(serverOf(name))) return;
+    await sleep(PAUSE_AFTER_ABANDONED_MS, undefined, { signal }).catch(() => {});
+  };
+
   const sendAgainAlone = async (
     step: Step,
     failed: Sending,
@@ -75,9 +81,8 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
     const { exec, place } = failed;
     const alone = await admit({ owner: step, server: place.server, mustBeAlone: true }, exec.signal);
     try {
-      const leastPauseMs = abandonedAt.get(step)?.delete(place.server) ? PAUSE_AFTER_ABANDONED_MS : 0;
-      const pauseMs = Math.max(leastPauseMs, pauseBeforeResend(failed, burst, performance.now()));
-      await sleep(pauseMs, undefined, { signal: exec.signal });
+      await waitOutAbandoned(step, exec);
+      await sleep(pauseBeforeResend(failed, burst, performance.now()), undefined, { signal: exec.signal });
       const start = performance.now();
       const value = await body().finally(() => noteAloneMs(step, exec, performance.now() - start));
       if (place.company !== 'other servers') serverLimits.lower(place.server, Math.max(1, place.crowd - 1));
@@ -95,7 +100,10 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
     noteAloneMs(step, exec, sending.end - sending.start);
     if (burst.every(({ end }) => Number.isFinite(end))) learnFromTiming(step, place.server, burst);
     place.leave();
-    if (outcome.status === 'fulfilled') return outcome.value;
+    if (outcome.status === 'fulfilled') {
+      abandonedAt.get(step)?.delete(place.server);
+      return outcome.value;
+    }
     // A guess or an early call that was dropped may still be running at the server, or have used up its rate limit.
     const followsDroppedCall = [guessedAt, abandonedAt].some((servers) => servers.get(step)?.has(place.server));
     const hadCompany = place.company !== 'none' || followsDroppedCall;
@@ -110,7 +118,7 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
 
   feature.watchResponses('inner', (agent) => {
     const step = stepOf(agent);
-    if (step) abandonedAt.set(step, new Set(startedEarlyAt.get(step)));
+    if (step && startedEarlyAt.has(step)) abandonedAt.set(step, new Set(startedEarlyAt.get(step)));
     return undefined;
   });
 
@@ -118,7 +126,12 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
   feature.around('tools/execute', 'outer', async (exec, next) => {
     const { agent, callId, name } = exec;
     const step = stepOf(agent);
-    if (!agent || !step || !effects.isRemoteRead(agent, name)) return next();
+    if (!agent || !step) return next();
+    if (!effects.isRemoteRead(agent, name)) {
+      // Such a call cannot be sent twice, so it waits beforehand.
+      if (abandonedAt.has(step)) await waitOutAbandoned(step, exec);
+      return next();
+    }
     // A call that another tool makes from its body must not wait for that tool.
     if (!isEarlyCall(exec) && !step.widened.has(callId) && !modelCallIds.get(step)?.has(callId)) return next();
     const definition = catalog.definition(agent, name);
