@@ -13,6 +13,8 @@ const SPANS: Record<Channel, [short: number, long: number]> = {
   arguments: [12_000, 18_000],
 };
 const CHECK_EVERY = 1000;
+/** Telling data from a loop is the costly part, and data tends to go on, so it is looked at less often. */
+const CHECK_DATA_EVERY = 7000;
 const MIN_REPEATS = 3;
 const PROBE_LENGTH = 300;
 /** Reasoning that is stuck still says something new now and then. It counts as a loop up to this share of new text. */
@@ -26,25 +28,28 @@ const AFTER_WORD = /(?<=[\s,.;!?，、；\p{Script=Han}])/u;
 export function createLoopWatch(channel: Channel): (piece: string) => boolean {
   const spans = SPANS[channel];
   let recent = '';
-  let unchecked = 0;
+  let untilCheck = CHECK_EVERY;
   return (piece) => {
     recent += piece;
-    unchecked += piece.length;
-    if (unchecked < CHECK_EVERY) return false;
-    unchecked = 0;
+    untilCheck -= piece.length;
+    if (untilCheck > 0) return false;
     recent = recent.slice(-spans[1]);
-    return spans.some((span) => recent.length >= span && isLoop(recent.slice(-span), channel));
+    const judge = (span: number) => (recent.length < span ? undefined : repetitionIn(recent.slice(-span), channel));
+    const repetition = judge(spans[0]) ?? judge(spans[1]);
+    untilCheck = repetition === 'data' ? CHECK_DATA_EVERY : CHECK_EVERY;
+    return repetition === 'loop';
   };
 }
 
-function isLoop(text: string, channel: Channel): boolean {
-  if (ONLY_SPACE.test(text)) return true;
+/** Undefined if the text does more than repeat itself. */
+function repetitionIn(text: string, channel: Channel): 'loop' | 'data' | undefined {
+  if (ONLY_SPACE.test(text)) return 'loop';
   const isExact = repeatsExactly(text);
-  if (!isExact && (endsInSomethingNew(text) || !repeatsShuffled(text, channel))) return false;
+  if (!isExact && (endsInSomethingNew(text) || !repeatsShuffled(text, channel))) return undefined;
   // Nobody asked for the reasoning, so cutting it loses no file. Only a table that is being worked through is spared.
-  if (channel === 'reasoning') return isExact || !isTable(text);
+  if (channel === 'reasoning') return !isExact && isTable(text) ? 'data' : 'loop';
   // The ends are dropped because they may lie inside an escape.
-  return !looksLikeData(channel === 'text' ? text : withoutEscapes(text).slice(1, -1), isExact);
+  return looksLikeData(channel === 'text' ? text : withoutEscapes(text).slice(1, -1), isExact) ? 'data' : 'loop';
 }
 
 function repeatsExactly(text: string): boolean {
