@@ -9,7 +9,7 @@ export const WASTE_PER_HIT = 1.8;
 /** The credit or debt, in wasted guesses, that is remembered. */
 const MAX_BALANCE = 60;
 /** The bar when there is neither credit nor debt. */
-const USUAL_BAR = 0.06;
+const USUAL_BAR = 0.07;
 /** Every this much debt multiplies the bar by e. */
 const BALANCE_SCALE = 15;
 const MAX_TOOLS = 5000;
@@ -25,7 +25,12 @@ export interface Tally {
 export class Scoreboard {
   readonly total = emptyTally();
   readonly #tools = new Map<string, Tally>();
+  readonly #wastePerHit: number;
   #balance = 0;
+
+  constructor(wastePerHit = WASTE_PER_HIT) {
+    this.#wastePerHit = wastePerHit;
+  }
 
   /** The bar. It falls while hits pay for the wasted guesses, and rises when they do not. */
   get leastProbability(): number {
@@ -46,7 +51,7 @@ export class Scoreboard {
       tally.hits += Number(wasGuessed);
       tally.waste -= Number(wasGuessed);
     }
-    if (wasGuessed) this.#earn(1 + WASTE_PER_HIT);
+    if (wasGuessed) this.#earn(1 + this.#wastePerHit);
   }
 
   report(): Tally & { tools: Record<string, Tally> } {

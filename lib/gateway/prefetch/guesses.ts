@@ -4,6 +4,9 @@ import { Scoreboard } from '../predictor/scoreboard.ts';
 import type { Attempt, Outcome, ServerCall } from './calls.ts';
 import { ServerLoad } from './server-load.ts';
 
+/** Less than the interceptor's budget, since a guess that starts just before the host asks is a hit that saves nothing. */
+const WASTE_PER_HIT = 1.5;
+
 export interface LikelyCall extends ServerCall {
   probability: number;
 }
@@ -19,7 +22,7 @@ interface Guess<Sent> {
 
 export class Guesses<Sent extends Attempt> {
   /** It counts the guesses that reached the server and those that were served, so the budget is kept in real calls. */
-  readonly scoreboard = new Scoreboard();
+  readonly scoreboard = new Scoreboard(WASTE_PER_HIT);
   readonly #load = new ServerLoad();
   readonly #send: (call: ServerCall) => Sent;
   readonly #maxAgeMs: number;
