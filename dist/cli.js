@@ -426,7 +426,7 @@ o-auto-swap"],upstream:upstream?parseUpstream(upstream):void 0,...stdioServer("g
 length);let value=compute(text);return values.set(text,value),value}}import{toolsNamed}from"./index.js";var MAX_NAME_LENGTH2=512;function toolsMeant(tools2,written){let named=toolsNamed(tools2,written);if(named.length||written.length>MAX_NAME_LENGTH2)return named;let bare=written.
 trim().replace(/^functions[.:]/i,"");if(bare!==written)return toolsMeant(tools2,bare);let wanted=plainSpelling(bare);return tools2.filter(({name})=>[name,name.replace(/^mcp__/,""),shortName(name)].some(
 form=>plainSpelling(form)===wanted))}function resolveName(names,written){let[tool2,...others]=toolsMeant(Array.from(new Set(names),name=>({name})),written);return others.length?void 0:tool2?.name}function shortName(name){
-return name.replace(/^mcp__.+?__/,"")}function plainSpelling(name){return name.toLowerCase().replace(/[-_.:/]+/g,"_")}var wordSet=words=>new Set(words.trim().split(/\s+/)),LOOKUP_VERBS=wordSet(`get list ls read search find query retrieve describe lookup fetch show view count
+return name.replace(/^mcp__.+?__/,"")}function plainSpelling(name){return name.toLowerCase().replace(/[-_.:/]+/g,"")}var wordSet=words=>new Set(words.trim().split(/\s+/)),LOOKUP_VERBS=wordSet(`get list ls read search find query retrieve describe lookup fetch show view count
   inspect check grep diff compare explain whois whoami`),LOOKUP_ENDINGS=wordSet(`status info details history stats statistics summary metadata schema tree log logs
   exists getter searcher reader`),NEUTRAL_VERBS=wordSet("analyze analyse calculate compute estimate extract generate parse summarize validate"),WRITE_VERBS=wordSet(`accept ack acknowledge acquire acti\
 vate add allocate append apply approve assign attach

@@ -34,5 +34,5 @@ export function shortName(name: string): string {
 }
 
 function plainSpelling(name: string): string {
-  return name.toLowerCase().replace(/[-_.:/]+/g, '_');
+  return name.toLowerCase().replace(/[-_.:/]+/g, '');
 }

@@ -1,6 +1,7 @@
 /** Writes a tool's parameters in as few characters as still let a model call it, such as `(owner, repo, page?)`. */
 import { wordsOf } from './lookup-names.ts';
-import { isRecord, isTextList } from './values.ts';
+import { requiredKeysOf } from './schema.ts';
+import { isRecord } from './values.ts';
 
 /** The type that a parameter's name gives away, tried in order on its words. Any other name suggests a string. */
 const SUGGESTED_TYPES: [words: RegExp, type: string][] = [
@@ -10,12 +11,13 @@ const SUGGESTED_TYPES: [words: RegExp, type: string][] = [
 /** Longer lists of values are left to the schema, which comes with the error if the model guesses wrong. */
 const MAX_CHOICES_LENGTH = 16;
 
-export function signatureOf({ properties, required }: Record<string, unknown>): string {
-  const isRequired = (name: string) => isTextList(required) && required.includes(name);
+export function signatureOf(inputSchema: Record<string, unknown>): string {
+  const { properties } = inputSchema;
+  const required = requiredKeysOf(inputSchema);
   const parameters = Object.entries(isRecord(properties) ? properties : {}).map(([name, schema]) => {
     const type = typeOf(schema);
     const suggested = SUGGESTED_TYPES.find(([words]) => words.test(wordsOf(name)))?.[1] ?? 'string';
-    return `${asWord(name)}${isRequired(name) ? '' : '?'}${type === suggested ? '' : `:${type}`}`;
+    return `${asWord(name)}${required.includes(name) ? '' : '?'}${type === suggested ? '' : `:${type}`}`;
   });
   return `(${parameters.join(', ')})`;
 }

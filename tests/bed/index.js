@@ -116,6 +116,7 @@ export async function boot(options = {}) {
 
   /** Runs `action(host, ...args)` inside dsh. It is sent as text, so it sees none of the test's variables. */
   const inHost = (action, ...values) => {
+    if (!child.connected) return Promise.reject(new Error(`dsh has exited:\n${output}`));
     child.send({ id: ++lastId, source: String(action), args: values });
     return answer(lastId);
   };

@@ -13,6 +13,7 @@ test('a full name wins over a short one, and a short one over a re-spelling', ()
 test('a re-spelt name resolves when one tool fits', () => {
   const spellings = [
     'Read-Text',
+    'ReadText',
     'functions.read_text',
     'mcp__my_files__read_text',
     'my-files.read_text',

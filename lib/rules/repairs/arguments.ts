@@ -1,5 +1,6 @@
 /** Mends a call's arguments where the tool's schema allows exactly one reading. Anything doubtful is left alone. */
 import { CODE_TOOL, parseArguments } from '../calls.ts';
+import { requiredKeysOf } from '../schema.ts';
 import { isRecord } from '../values.ts';
 
 type Fields = Record<string, unknown>;
@@ -44,7 +45,7 @@ function unwrap({ name, parameters }: Tool, args: unknown): unknown {
   const wrapper = Object.keys(args).find((key) => !isDeclared(key) && (WRAPPER.test(key) || key === name));
   if (wrapper === undefined) return args;
   // A tool that takes any key may be meant to get this one.
-  if (additionalProperties && requiredOf(parameters).every((key) => key in args)) return args;
+  if (additionalProperties && requiredKeysOf(parameters).every((key) => key in args)) return args;
   const { [wrapper]: wrapped, ...beside } = args;
   if (beside.name === name && !isDeclared('name')) delete beside.name;
   const inner = parseArguments(wrapped);
@@ -56,7 +57,7 @@ function unwrap({ name, parameters }: Tool, args: unknown): unknown {
 /** The label is the start of what will run, so an approval prompt that shows it cannot mislead. */
 function withLabel({ name, parameters }: Tool, args: Fields): Fields {
   const source = args[LABEL_SOURCES.get(name) ?? ''];
-  const isMissing = !String(args.description ?? '').trim() && requiredOf(parameters).includes('description');
+  const isMissing = !String(args.description ?? '').trim() && requiredKeysOf(parameters).includes('description');
   if (!isMissing || typeof source !== 'string') return args;
   const characters = [
     ...source
@@ -85,7 +86,7 @@ function fit(value: unknown, schema: unknown): unknown {
 }
 
 function fitFields(fields: Fields, schema: Fields): Fields | typeof UNFIT {
-  const required = requiredOf(schema);
+  const required = requiredKeysOf(schema);
   const properties = isRecord(schema.properties) ? schema.properties : {};
   if (!required.every((key) => key in fields)) return UNFIT;
   let fitted = fields;
@@ -132,8 +133,4 @@ function takes(schema: Fields, value: unknown): boolean {
   if (value === null) return types.includes('null') || schema.nullable === true || schema.default === null;
   if (Array.isArray(value)) return types.includes('array');
   return types.includes(typeof value) || (Number.isInteger(value) && types.includes('integer'));
-}
-
-function requiredOf({ required }: Fields): string[] {
-  return Array.isArray(required) ? required : [];
 }

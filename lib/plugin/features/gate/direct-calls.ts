@@ -1,6 +1,7 @@
 /** Lets the model call a parked tool as if it were listed, and gives it the schema when it gets the arguments wrong. */
 import { type Call, GATE_TOOL } from '../../../rules/calls.ts';
-import { isRecord, isTextList } from '../../../rules/values.ts';
+import { requiredKeysOf } from '../../../rules/schema.ts';
+import { isRecord } from '../../../rules/values.ts';
 import { textBlocks } from '../../host/messages.ts';
 import type { Agent, Chunk, Exec, ModelRequest, ToolSchema } from '../../host/types.ts';
 import { allowsDirectParkedCalls } from '../../host/versions.ts';
@@ -64,6 +65,6 @@ async function* mapChunks(stream: AsyncIterable<Chunk>, map: (chunk: Chunk) => C
   for await (const chunk of stream) yield map(chunk);
 }
 
-function lacksRequired({ parameters: { required } }: ToolSchema, { arguments: args }: Call): boolean {
-  return isTextList(required) && required.some((name) => !isRecord(args) || !(name in args));
+function lacksRequired({ parameters }: ToolSchema, { arguments: args }: Call): boolean {
+  return requiredKeysOf(parameters).some((name) => !isRecord(args) || !(name in args));
 }
