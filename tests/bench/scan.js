@@ -5,7 +5,7 @@ import { startHttpServer } from '../bed/http-server.js';
 import { boot, call, declaredRead, lab, manyTools } from '../bed/index.js';
 import { alternate, checked, median, round, show, sideBySide } from './measure.js';
 
-const RUNS = 7;
+const RUNS = 40;
 
 export async function run({ data }) {
   await catalogs(join(data, 'catalogs'));
@@ -35,6 +35,7 @@ async function catalogs(folder) {
 
 async function largeOutputs() {
   const calls = {
+    'Shell call with no output, for comparison': call('bash', { command: 'true', description: 'Print' }),
     'Shell call with 50 MB of output': call('bash', {
       command: 'yes 0123456789 | head -c 50000000',
       description: 'Print',
@@ -51,9 +52,9 @@ async function largeOutputs() {
       for (const [workload, toolCall] of Object.entries(calls)) {
         const measure = (dsh) => async () => checked(await dsh.turn([[toolCall], 'Done.'])).ms;
         const [stock, plugin] = await alternate(RUNS, hosts.map(measure));
-        const spread = `${round(Math.min(...stock), 0)} to ${round(Math.max(...stock), 0)}`;
-        const [stockMs, pluginMs] = [stock, plugin].map((values) => round(median(values), 0));
-        rows.push({ workload, stockMs, 'stock range': spread, pluginMs, ratio: round(pluginMs / stockMs) });
+        const [fastest, slowest] = [Math.min(...stock), Math.max(...stock)].map((ms) => round(ms, 0));
+        const added = median(plugin.map((ms, run) => ms - stock[run]));
+        rows.push({ workload, stockMs: round(median(stock), 0), fastest, slowest, 'added (paired)': round(added, 0) });
       }
       show('Large outputs, with default settings', rows);
     },

@@ -1,4 +1,7 @@
-/** Gives dsh one listener for each event, shared by our features: it pays for every listener on every event. */
+/**
+ * Gives dsh one listener for each event, shared by our features. dsh filters and binds every listener on every event,
+ * each streamed chunk included, so a listener for each feature would add half or more to our cost per step.
+ */
 import type { Agent, Context, Notifications } from './types.ts';
 import { listenersOf } from './versions.ts';
 
