@@ -41,4 +41,5 @@ for (const name of positionals.length ? positionals : NAMES) {
   if (NEED_DATA.includes(name) && !values.data) console.log(`\nSkipped ${name}: it needs --data.`);
   else rows.push(await (await import(`./${name}.js`)).run(values));
 }
-if (values.chart) writeFileSync(values.chart, chart(rows.flat().filter((row) => CHARTED.test(row?.workload))));
+if (values.chart)
+  writeFileSync(values.chart, chart(rows.flat().filter((row) => row?.ratio && CHARTED.test(row.workload))));
