@@ -106,9 +106,11 @@ for (const [what, interfere] of [
     (host) => host.child.stdin.write('[{"id":0,"method":"tools/call","params":{"name":"put"}}]\n'),
   ],
   ['a change of roots', (host) => host.send({ method: 'notifications/roots/list_changed' })],
+  ['a new list of roots', (host) => host.send({ id: 'roots', result: { roots: [] } })],
 ]) {
   test(`${what} drops the guesses`, async (t) => {
-    const host = await taught(t);
+    // A guess that expires is cancelled too, so none may expire here.
+    const host = await taught(t, { flags: ['--guess', 'get', '--max-age', '3600'] });
     host.configure({ holds: ['get'] });
     const [id] = await host.listAndAwaitGuess();
     await interfere(host);
@@ -123,6 +125,25 @@ test('a guess that was done before a write is not served after it', async (t) =>
   await host.call('put');
   assert.equal((await host.call('get', { id })).version, 1);
 });
+
+const taskNotice = { method: 'notifications/tasks/status', params: { status: 'completed' } };
+for (const [what, begin, end] of [
+  ['a request of an unknown kind', (host) => host.send({ id: 0, method: 'store/reset' }), { id: 0, result: {} }],
+  ['a wait for a task', (host) => host.send({ id: 0, method: 'tasks/result' }), { id: 0, result: {} }],
+  ['a listing of tasks', (host) => host.send({ id: 0, method: 'tasks/list' }), { id: 0, result: {} }],
+  ['a task', () => {}, taskNotice],
+  ['a call that was given up long ago', () => {}, { id: 'cancelled', result: { content: [] } }],
+]) {
+  test(`a guess made during ${what} is not served after its end`, async (t) => {
+    const host = await taught(t);
+    begin(host);
+    const [id] = await host.listAndAwaitGuess();
+    host.send({ method: 'say/list', params: end });
+    await host.request('ping');
+    await host.call('get', { id });
+    assert.deepEqual(host.sendersOf(id).slice(0, 2), ['proxy', 'host']);
+  });
+}
 
 test('a call with parameters that a guess lacks goes to the server', async (t) => {
   const host = await taught(t);

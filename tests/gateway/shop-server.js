@@ -51,8 +51,9 @@ for await (const line of createInterface({ input: process.stdin })) {
     if (method === 'initialize') send({ id, result: { protocolVersion: params.protocolVersion, capabilities: {} } });
     if (method === 'tools/list') send({ id, result: { tools } });
     if (method === 'ping') send({ id, result: { pid: process.pid, env: process.env } });
-    // These two are named like listings, so that the proxy keeps its guesses.
+    // These three are named like listings, so that the proxy keeps its guesses.
     if (method === 'release/list') for (const release of held.splice(0)) release();
+    if (method === 'say/list') send(params);
     if (method === 'configure/list') Object.assign(settings, params);
     if (method === 'tools/call')
       queue = settings.isSerial ? queue.then(() => callTool(id, params)) : callTool(id, params);

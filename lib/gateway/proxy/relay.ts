@@ -9,10 +9,13 @@ import type { Report } from '../store/models.ts';
 import { type GuessRequest, GuessRequests } from './guess-requests.ts';
 import { callOf, hasRoundedNumber, isPlainCall, type Message, messagesIn, outcomeOf } from './messages.ts';
 
-/** Requests that change nothing. Any other message from the host might, such as a change of roots, so it drops the guesses. */
+/**
+ * Requests that change nothing. Any other might, or might tell the host that a task has ended, so it drops the guesses
+ * both when it is sent and when it is answered.
+ */
 const ONLY_READS =
-  /^(ping|.+\/list|resources\/read|prompts\/get|completion\/complete|notifications\/(cancelled|progress))$/;
-const SAYS_DATA_CHANGED = /^notifications\/(tools\/list_changed|resources\/(updated|list_changed))$/;
+  /^(ping|(?!tasks\/).+\/list|resources\/read|prompts\/get|completion\/complete|notifications\/(cancelled|progress))$/;
+const SAYS_DATA_CHANGED = /^notifications\/(tools\/list_changed|tasks\/status|resources\/(updated|list_changed))$/;
 /** These cost the user attention or money. */
 const ASKS_THE_USER = ['elicitation/create', 'sampling/createMessage'];
 
@@ -67,6 +70,8 @@ export class Relay {
       } else if (method !== undefined) {
         if (!ONLY_READS.test(method)) this.#prefetcher.guesses.drop();
         if (id !== undefined) this.#watch(message);
+      } else if (fieldsOf(message.result).roots) {
+        this.#prefetcher.guesses.drop();
       }
     }
     if (mustPass) this.#options.toServer(line);
@@ -78,8 +83,11 @@ export class Relay {
     if (first && !isBatch && (this.#guessRequests.take(first, line) || this.#refuseOnBehalfOfGuess(first))) return;
     this.#options.toHost(line);
     for (const message of messages) {
-      if (message.method === undefined) this.#open.get(message.id)?.onAnswer?.(message);
-      else if (SAYS_DATA_CHANGED.test(message.method)) this.#prefetcher.guesses.drop();
+      const request = message.method === undefined ? this.#open.get(message.id) : undefined;
+      // An answer that nobody waits for may end a write that the host cancelled long ago.
+      const mayHaveChanged = message.method === undefined ? !request : SAYS_DATA_CHANGED.test(message.method);
+      if (mayHaveChanged) this.#prefetcher.guesses.drop();
+      request?.onAnswer?.(message);
     }
   }
 
@@ -91,6 +99,7 @@ export class Relay {
     const forget = () => this.#open.delete(id);
     const onAnswer = ({ result }: Message) => {
       forget();
+      if (!ONLY_READS.test(method ?? '')) this.#prefetcher.guesses.drop();
       if (method === 'tools/list') this.#noteTools(fieldsOf(result).tools, params.cursor === undefined);
     };
     this.#open.set(id, { onAnswer, onCancel: forget });
