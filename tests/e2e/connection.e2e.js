@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connectionsOf, startFront, startLink } from '../bed/link.js';
 import { startRemote, steps, wrapFetch } from '../bed/remote.js';
 import { bash, call, withPlugin } from '../bed/testing.js';
@@ -126,6 +127,22 @@ test('a server that was only slow still gives the answer, the copy is cancelled 
   assert.match(await dsh.status(), /paused for up to an hour/);
 });
 
+test('a gateway that holds its headers until the first token is never sent a request twice', async (t) => {
+  await dsh.reset();
+  await dsh.hurry(t);
+  const session = await dsh.open();
+  // On the hurried clock, the later waits are 40 s each.
+  const waits = [1500, 4000, 4000];
+  dsh.front.onBody = (_request, _response, { isStep }) => isStep && sleep(waits.shift());
+  await dsh.smoothTurn(['Done.'], session);
+  await dsh.smoothTurn(['Done.'], session);
+  await dsh.skipTime(5000);
+  dsh.link.kill('silent');
+  await dsh.smoothTurn(['Done.'], session);
+  assert.deepEqual([dsh.stepRequests().length, connectionsOf(dsh.stepRequests())], [3, 2]);
+  assert.doesNotMatch(await dsh.status(), /sent again/);
+});
+
 test('unloading closes idle sockets and restores fetch, and a response in flight goes on', async () => {
   await dsh.reset();
   await dsh.smoothTurn([['Half, ', () => dsh.configure({ disabled: true }), 'and the rest.']]);
@@ -201,7 +218,8 @@ test('with NODE_USE_ENV_PROXY every connection goes through the proxy', async (t
   assert.match(await host.status(), /Standing aside: a proxy/);
 });
 
-test('an MCP connection outlives a slow tool, and a write never meets a dead socket', async (t) => {
+/** A dsh with an HTTP MCP server behind a link. `writes` holds the key of each `put` that the server ran. */
+async function startWithStore(t) {
   const writes = [];
   const server = createServer(async (request, response) => {
     if (request.method !== 'POST') return response.writeHead(405).end();
@@ -221,7 +239,24 @@ test('an MCP connection outlives a slow tool, and a write never meets a dead soc
   front.beforeEnd = undefined;
   const toServer = await startLink(front.port, link);
   const host = await startRemote(t, { servers: { store: { url: `${toServer.url}/mcp` } } });
-  const put = (key) => call('mcp__store__put', { key });
+  return { host, front, toServer, writes };
+}
+
+const put = (key) => call('mcp__store__put', { key });
+
+test('an MCP server that refuses the check and then closes the connection still gets every call', async (t) => {
+  const { host, front, writes } = await startWithStore(t);
+  const refused = new Set();
+  front.onHeaders = ({ method, socket }, response) => {
+    if (refused.has(socket)) return socket.destroy();
+    return method === 'OPTIONS' && refused.add(socket) && response.writeHead(400).end();
+  };
+  const { results } = await host.smoothTurn([put('a'), [() => host.skipTime(5000), put('b')]]);
+  assert.deepEqual([results, writes, refused.size], [['stored', 'stored'], ['a', 'b'], 1]);
+});
+
+test('an MCP connection outlives a slow tool, and a write never meets a dead socket', async (t) => {
+  const { host, front, toServer, writes } = await startWithStore(t);
   const later = (key, death) => [() => host.skipTime(5000).then(() => death && toServer.kill(death)), put(key)];
 
   const first = await host.smoothTurn([put('a'), bash('sleep 5'), put('b')]);

@@ -5,7 +5,7 @@ import type { Interceptor, Wire, WireCall } from '../../host/wire.ts';
 import { type Feature, warn } from '../../runtime/feature.ts';
 import type { Claimed, EarlyUploads } from './early-upload.ts';
 import { deliver, type ModelTransfer, waitForEnding } from './ending.ts';
-import type { Connection } from './pool.ts';
+import { type Connection, discard } from './pool.ts';
 import { type Answer, answerOf, answerOfKept, answerOfUpload, type Sending } from './resend.ts';
 import type { Route } from './route.ts';
 import { startTransfer } from './transfer.ts';
@@ -53,6 +53,10 @@ export function modelInterceptor(feature: Feature, parts: ModelParts): Intercept
     if (!keepsSocket) return answerOf(sending.sendPlainly());
     const kept = connect && (route.pool.take() ?? (await waitForEnding(route).then(() => route.pool.take())));
     const idleMs = Date.now() - (kept?.idleSince ?? Date.now());
+    if (kept && !stockHadSocket && route.isTooRisky(idleMs)) {
+      discard(kept);
+      return answerOf(sending.sendPlainly());
+    }
     return answerOfKept(sending.sendPlainly(kept), { idleMs, stockHadSocket }, sending);
   }
 

@@ -5,9 +5,11 @@ const PAUSE_MS = 3_600_000;
 const MAX_FAILURES_IN_A_ROW = 3;
 /** A socket that has been idle this long is more likely to have died than one that was in use a moment ago. */
 const LONG_IDLE_MS = 4000;
-const PATIENCE_MS = { afterLongIdle: 8000, afterShortIdle: 15_000 };
+const PATIENCE_MS = { afterLongIdle: 8000, afterShortIdle: 15_000, whileThinking: 120_000 };
 /** A very slow uplink, 400 kbit/s. */
 const SLOWEST_BYTES_PER_MS = 50;
+/** An ordinary uplink, 4 Mbit/s. */
+const USUAL_BYTES_PER_MS = 500;
 /** Requests must differ by this much for the difference in their times to say anything about the link. */
 const MIN_RATE_BYTES = 16_384;
 
@@ -26,9 +28,13 @@ export class Route {
   endLagMs = 0;
   /** Requests that were sent again because a kept socket closed or stayed silent. */
   resent = 0;
+  /** The server has kept a connection open after answering a check with an error. */
+  staysAfterError = false;
 
   #handshakeMs: number | undefined;
   #slowestMs = 0;
+  /** Many gateways send no headers until the model's first token, so their silence says nothing about a socket. */
+  #holdsHeaders = false;
   #fastest: Timing | undefined;
   #largest: Timing | undefined;
   #failuresInARow = 0;
@@ -60,13 +66,20 @@ export class Route {
 
   noteAnswer(timing: Timing): void {
     this.#slowestMs = Math.max(this.#slowestMs, timing.ms);
+    this.#holdsHeaders ||= timing.ms > this.promptMs + timing.bytes / USUAL_BYTES_PER_MS;
     if (!this.#fastest || timing.ms < this.#fastest.ms) this.#fastest = timing;
     if (!this.#largest || timing.bytes > this.#largest.bytes) this.#largest = timing;
   }
 
+  /** Whether a socket that has been idle for so long could be dead without our finding out in good time. */
+  isTooRisky(idleMs: number): boolean {
+    return this.#holdsHeaders && idleMs > LONG_IDLE_MS;
+  }
+
   /** How long a request may go unanswered before we suspect its socket. It is far beyond anything seen here. */
   patienceMs(bytes: number, idleMs: number): number {
-    const floor = idleMs > LONG_IDLE_MS ? PATIENCE_MS.afterLongIdle : PATIENCE_MS.afterShortIdle;
+    const afterIdle = idleMs > LONG_IDLE_MS ? PATIENCE_MS.afterLongIdle : PATIENCE_MS.afterShortIdle;
+    const floor = this.#holdsHeaders ? PATIENCE_MS.whileThinking : afterIdle;
     const growth = Math.max(0, bytes - (this.#largest?.bytes ?? 0));
     return floor + 4 * this.#slowestMs + growth / SLOWEST_BYTES_PER_MS;
   }
