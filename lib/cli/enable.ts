@@ -8,7 +8,7 @@ import { codeOf } from '../state/lock.ts';
 import type { Command } from './command.ts';
 import { say } from './language.ts';
 import { withPluginEnabled } from './patch-file.ts';
-import { findProfile, PROFILE_OPTION, type Profile, rowState } from './profile.ts';
+import { findProfile, ownRow, PROFILE_OPTION, type Profile } from './profile.ts';
 
 export const enable = switching('enabled', say('Turn the plugin on in a profile', '在配置中启用插件'));
 export const disable = switching(
@@ -29,7 +29,7 @@ function switching(wanted: 'enabled' | 'disabled', summary: string): Command {
 }
 
 function switchRow(profile: Profile, wanted: 'enabled' | 'disabled'): string {
-  const stateBefore = rowState(profile);
+  const stateBefore = ownRow(profile).state;
   if (stateBefore === 'not installed') {
     const add = `dsh plugin --profile ${profile.name} add`;
     throw new Error(
@@ -51,7 +51,7 @@ function switchRow(profile: Profile, wanted: 'enabled' | 'disabled'): string {
     const text = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(before);
     replaceContent(path, withPluginEnabled(text, wanted === 'enabled'));
     isWritten = true;
-    const state = rowState(profile);
+    const state = ownRow(profile).state;
     if (state.startsWith('unknown'))
       return say(`Wrote ${path}. Not checked, as dsh is not on PATH.`, `已写入 ${path}。PATH 中没有 dsh，未作检查。`);
     if (state !== wanted)

@@ -112,12 +112,14 @@ export function composedRows({ name }: Profile): { rows: Rows; warnings: string 
 export type RowState =
   'enabled' | 'disabled' | 'set by an expression' | 'not installed' | 'unknown, as dsh is not on PATH';
 
-export function rowState(profile: Profile): RowState {
+/** The plugin's row: whether it is on, and whether the user has given it any config. */
+export function ownRow(profile: Profile): { state: RowState; hasConfig: boolean } {
   try {
-    return stateIn(composedRows(profile).rows);
+    const { rows } = composedRows(profile);
+    return { state: stateIn(rows), hasConfig: /^ {2}config:/m.test(rows.get('slipstream') ?? '') };
   } catch (error) {
     if (!(error instanceof NoDshError)) throw error;
-    return isInBundles(profile) ? 'unknown, as dsh is not on PATH' : 'not installed';
+    return { state: isInBundles(profile) ? 'unknown, as dsh is not on PATH' : 'not installed', hasConfig: false };
   }
 }
 

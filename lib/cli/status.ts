@@ -1,7 +1,7 @@
 /** `status`: whether the plugin is on in a profile, what is trusted there, and what has been learned. */
 import { parseArgs } from 'node:util';
 import { describeLearning, learningSummary } from '../gateway/summary.ts';
-import type { ServerStanding } from '../plugin/runtime/standing.ts';
+import type { LiveStatus } from '../plugin/command/one-shot.ts';
 import { describeLapse, type Grant, isUnnamedWrite, type Lapse } from '../rules/grants.ts';
 import { counted } from '../rules/language.ts';
 import { shortName } from '../rules/names.ts';
@@ -10,7 +10,7 @@ import { readGrants } from '../state/grants.ts';
 import { bootOnce } from './boot-once.ts';
 import type { Command } from './command.ts';
 import { say } from './language.ts';
-import { findProfile, PROFILE_OPTION, type Profile, type RowState, rowState } from './profile.ts';
+import { commandPrefix, findProfile, ownRow, PROFILE_OPTION, type Profile, type RowState } from './profile.ts';
 import { VERSION } from './version.ts';
 
 /** A tool that the user once trusted. It is trusted now unless it has a `lapse` other than `guess`. */
@@ -37,40 +37,58 @@ export const status: Command = {
   run(args) {
     const { values } = parseArgs({ args, options: { ...PROFILE_OPTION, json: { type: 'boolean' } } });
     const profile = findProfile(values.profile);
-    const state = rowState(profile);
-    const { granted, notes } = checkGrants(profile);
+    const { state, hasConfig } = ownRow(profile);
+    const { granted, notes, configError } = checkInDsh(profile, hasConfig);
     const trusted = granted.flatMap(({ lapse, ...grant }) => (!lapse || lapse === 'guess' ? grant : []));
     const lapsed = granted.flatMap(({ server, tool, lapse }) => (lapse ? { server, tool, reason: lapse } : []));
     const learning = learningSummary(say);
     if (values.json) {
-      const enabled = state === 'enabled' ? true : state === 'disabled' || state === 'not installed' ? false : null;
-      const facts = { version: VERSION, profile: profile.name, state, enabled, trusted, lapsed, notes, learning };
-      console.log(JSON.stringify(facts, null, 2));
+      const isOff = configError || state === 'disabled' || state === 'not installed';
+      const enabled = isOff ? false : state === 'enabled' ? true : null;
+      const heading = { version: VERSION, profile: profile.name, state, enabled, configError };
+      console.log(JSON.stringify({ ...heading, trusted, lapsed, notes, learning }, null, 2));
       return 0;
     }
-    const heading = say(
-      `dsh-slipstream ${VERSION} in profile ${profile.name}: ${state}`,
-      `dsh-slipstream ${VERSION}，配置 ${profile.name}：${STATES_IN_CHINESE[state] ?? '未知，找不到 dsh'}`,
-    );
+    const heading = headingLines(profile, state, configError);
     console.log(
-      [heading, trustedLine(trusted), ...lapseLines(granted), ...notes, ...describeLearning(learning, say)].join('\n'),
+      [...heading, trustedLine(trusted), ...lapseLines(granted), ...notes, ...describeLearning(learning, say)].join(
+        '\n',
+      ),
     );
     return 0;
   },
 };
 
-/** Only dsh knows whether a tool is still the one that was trusted, so with any grant the profile is started once. */
-function checkGrants(profile: Profile): { granted: Granted[]; notes: string[] } {
+function headingLines({ name }: Profile, state: RowState, configError?: string): string[] {
+  const title = say(`dsh-slipstream ${VERSION} in profile ${name}: `, `dsh-slipstream ${VERSION}，profile ${name}：`);
+  if (configError) return [title + say('off, as its config is wrong', '配置有误，未运行'), configError];
+  const enable = `${commandPrefix(name)} enable`;
+  return [
+    title + say(state, STATES_IN_CHINESE[state] ?? '未知，找不到 dsh'),
+    ...(state === 'disabled' ? [say(`To turn it on: ${enable}`, `启用插件：${enable}`)] : []),
+  ];
+}
+
+/**
+ * Only dsh knows whether a tool is still the one that was trusted, and what the config's `!!js` comes to. So with any
+ * grant or any config, the profile is started once.
+ */
+function checkInDsh(
+  profile: Profile,
+  hasConfig: boolean,
+): { granted: Granted[]; notes: string[]; configError?: string } {
   const stored = readGrants(console.error);
-  if (!stored.length) return { granted: [], notes: [] };
-  let servers: ServerStanding[];
+  if (!stored.length && !hasConfig) return { granted: [], notes: [] };
+  let live: LiveStatus;
   try {
-    servers = JSON.parse(bootOnce(profile, 'grants', []));
+    live = JSON.parse(bootOnce(profile, 'status', []));
   } catch (error) {
-    const note =
-      say('These grants are as stored, and were not checked: ', '以上是存储的授权，未经检查：') + messageOf(error);
-    return { granted: asStored(stored), notes: [note] };
+    const unchecked = stored.length
+      ? say('These grants are as stored, and were not checked: ', '以上是存储的授权，未经检查：')
+      : say('The config was not checked: ', '配置未经检查：');
+    return { granted: asStored(stored), notes: [unchecked + messageOf(error)] };
   }
+  const { servers, configError } = live;
   const granted = servers.flatMap(({ name: server, tools }) =>
     tools.flatMap(({ name, grant, lapse }) =>
       grant || lapse ? { server, tool: name, guess: !!grant?.guess, lapse } : [],
@@ -82,7 +100,7 @@ function checkGrants(profile: Profile): { granted: Granted[]; notes: string[] } 
     `Not counted, as this profile has no tools from them now: ${absent}`,
     `未计入，此配置目前没有它们的工具：${absent}`,
   );
-  return { granted, notes: absent ? [note] : [] };
+  return { granted, notes: absent ? [note] : [], configError };
 }
 
 /** Each tool once, by its newest grant. */

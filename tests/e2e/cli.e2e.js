@@ -75,6 +75,24 @@ test("the language is the profile's, then dsh's, then the system's", async (t) =
   assert.equal(await isChinese('zh_CN.UTF-8'), false);
 });
 
+test('status says that a wrong config leaves the plugin off, and how to turn a disabled one on', async () => {
+  writeFileSync(patch, '- id: slipstream\n  config: { loop: { maxParalelToolCalls: 3 } }\n');
+  assert.match(
+    (await cli('status')).out,
+    /headless: off, as its config is wrong\nconfig\.loop\.maxParalelToolCalls is not/,
+  );
+  const { enabled, configError } = JSON.parse((await cli('status', '--json')).out);
+  assert.equal(enabled, false);
+  assert.match(configError, /maxParalelToolCalls/);
+  writeFileSync(patch, '- id: slipstream\n  config: { loop: { maxParallelToolCalls: 3 } }\n');
+  assert.match((await cli('status')).out, /headless: enabled\nTrusted: nothing/);
+  writeFileSync(patch, '- id: slipstream\n  disabled: true\n');
+  assert.match(
+    (await cli('status')).out,
+    /: disabled\nTo turn it on: dsh plugin --profile headless exec dsh-slipstream enable\n/,
+  );
+});
+
 test('status counts a tool once, and never one whose grant has lapsed, even with the plugin off', async () => {
   const tools = ['get_a', 'get_b'].map((name) => declaredRead(name));
   const useServer = (server) =>

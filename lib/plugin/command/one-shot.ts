@@ -8,6 +8,7 @@ import { sidecarProgram } from '../features/prefetch/sidecar.ts';
 import { PACKAGE_NAME } from '../host/messages.ts';
 import type { Context } from '../host/types.ts';
 import { listTools, runningPlugins } from '../host/versions.ts';
+import type { ServerStanding } from '../runtime/standing.ts';
 import { NO_TRUST, type Trust } from '../runtime/trust.ts';
 import { idleSettings, lapsedGrants } from './checkup.ts';
 import { standaloneTrust } from './standalone-trust.ts';
@@ -16,7 +17,7 @@ import { trialConfig } from './trial/stand-ins.ts';
 import { createTrustCommands, type TrustCommands } from './trust.ts';
 
 export interface OneShot {
-  command: keyof TrustCommands | 'check' | 'trial' | 'grants';
+  command: keyof TrustCommands | 'check' | 'trial' | 'status';
   words: string[];
   /** How the user runs the command line, for hints. */
   prefix: string;
@@ -36,6 +37,13 @@ export interface Checkup {
   trialConfig?: object;
 }
 
+/** What `status` answers. */
+export interface LiveStatus {
+  servers: ServerStanding[];
+  /** What is wrong with the config, which leaves the plugin off. */
+  configError?: string;
+}
+
 export function runOneShot(ctx: Context, { command, words, prefix, language, answerPath }: OneShot): void {
   const say = sayIn(language);
   // The trial must meet the plugin as it is, with no second set of our listeners beside it.
@@ -44,7 +52,7 @@ export function runOneShot(ctx: Context, { command, words, prefix, language, ans
     ...createTrustCommands(ctx, trust, { say, prefix }),
     check: () => check(ctx, trust, say).then(JSON.stringify),
     trial: ([folder = '']: string[]) => trial(ctx, folder, say).then(JSON.stringify),
-    grants: () => JSON.stringify(trust.survey(listTools(ctx, undefined))),
+    status: () => JSON.stringify(liveStatus(ctx, trust)),
   };
   // Not awaited: the loader waits for this row too.
   (ctx.get('loader') as { await(): Promise<void> })
@@ -64,6 +72,16 @@ export function runOneShot(ctx: Context, { command, words, prefix, language, ans
 function liveConfig(ctx: Context): Config | undefined {
   const [plugin] = runningPlugins(ctx, new RegExp(`^${PACKAGE_NAME}$`));
   return plugin && parseConfig(plugin.config);
+}
+
+function liveStatus(ctx: Context, trust: Trust): LiveStatus {
+  const servers = trust.survey(listTools(ctx, undefined));
+  try {
+    liveConfig(ctx);
+    return { servers };
+  } catch (error) {
+    return { servers, configError: messageOf(error) };
+  }
 }
 
 async function check(ctx: Context, trust: Trust, say: Say): Promise<Checkup> {
