@@ -53,6 +53,22 @@ test('the closed row warns of a trusted tool that writes', async () => {
   assert.match(await closedRow(session), /^Warning: trusted put may write .* next: \/slipstream untrust docs put\./);
 });
 
+test('the way back from trust covers only the tools that were named', async () => {
+  const session = await freshChat();
+  assert.match(await slipstream(session, 'trust docs put'), /\nTo make them run alone: \/slipstream untrust docs put$/);
+  assert.match(await slipstream(session, 'trust docs'), /\nTo make them run alone: \/slipstream untrust docs$/);
+});
+
+test('a mistaken command is answered with one that helps', async () => {
+  const session = await freshChat();
+  for (const name of ['doctor', 'disable']) {
+    const command = `dsh plugin --profile \\w+ exec dsh-slipstream ${name}$`;
+    assert.match(await slipstream(session, name), new RegExp(`^${name} runs in a terminal: ${command}`));
+  }
+  assert.doesNotMatch(await slipstream(session, 'trust nope'), /--all/);
+  assert.match(await slipstream(session, 'trust all'), /Nearest: --all/);
+});
+
 test('status names other policy, what it turned off, and a server whose limit was lowered', async (t) => {
   const limit = { server: 'docs', atOnce: 1, until: Date.now() + 86_400_000, relapses: 0 };
   writeFiles(dsh.home, { 'slipstream/server-limits.json': JSON.stringify({ version: 1, data: [limit] }) });

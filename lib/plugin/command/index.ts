@@ -16,6 +16,8 @@ import { createTrustCommands } from './trust.ts';
 export { registerFailure } from './register.ts';
 
 const PREFIX = '/slipstream';
+/** Commands that the command line has and the chat does not. */
+const TERMINAL_COMMANDS = ['doctor', 'enable', 'disable', 'train', 'switch-model', 'gateway', 'proxy'];
 
 interface Subcommand {
   operands?: string;
@@ -32,6 +34,10 @@ export function installCommand(ctx: Context, parts: Parts, shared: Shared): void
     const word = typed.normalize('NFKC').toLowerCase() || 'status';
     const subcommand = subcommands.get(/^(--help|-h|\?)$/.test(word) ? 'help' : word);
     if (subcommand) return subcommand.run(agent, input);
+    if (TERMINAL_COMMANDS.includes(word)) {
+      const command = inTerminal(ctx, word);
+      throw new Error(say(`${word} runs in a terminal: ${command}`, `${word} 需要在终端中运行：${command}`));
+    }
     const [nearest] = nearestNames(word, subcommands.keys()).split(', ');
     const shown = typed.slice(0, 30);
     throw new Error(
@@ -99,13 +105,17 @@ function help(ctx: Context, subcommands: Record<string, Subcommand>, say: Say): 
   const rows = Object.entries(subcommands).map(([name, { operands = '', summary }]) => {
     return `${`${name} ${operands}`.padEnd(49)}${summary(say)}`;
   });
-  const disable = `dsh plugin --profile ${profileName(ctx)} exec dsh-slipstream disable`;
+  const disable = inTerminal(ctx, 'disable');
   return [
     closedRow(`${PREFIX} ${Object.keys(subcommands).join(' | ')}`),
     ...rows,
     say(`Config: ${configFile(ctx)}`, `配置文件：${configFile(ctx)}`),
     say(`To turn it off: ${disable}`, `关闭插件：${disable}`),
   ].join('\n');
+}
+
+function inTerminal(ctx: Context, command: string): string {
+  return `dsh plugin --profile ${profileName(ctx)} exec dsh-slipstream ${command}`;
 }
 
 /** A Chinese keyboard gives full-width commas, spaces and letters. A command copied from our text may end in a stop. */

@@ -57,12 +57,15 @@ export function describeTrust(acceptances: Acceptance[], guess: boolean, reader:
   });
   const withLikely = acceptances.find(({ server }) => !accepted.length && likelyLines(server, reader).length);
   const next = withLikely && `${prefix} trust ${withLikely.server.name} likely`;
-  const undo = `${prefix} untrust ${names.join(' ')}`;
+  const targets = acceptances.flatMap(({ server, isByName, accepted: tools }) =>
+    tools.length ? [server.name, ...(isByName ? tools.map(({ shortName }) => shortName) : [])] : [],
+  );
+  const untrust = `${prefix} untrust ${targets.join(' ')}`;
   const [first = '', ...others] = notices;
   return [
     closedRow(first, next && say(`if those below only read: ${next}`, `若下列工具确实只读：${next}`)),
     ...others.flatMap(wrap),
     ...details,
-    ...(names.length ? wrap(say(`To undo: ${undo}`, `撤销：${undo}`)) : []),
+    ...(names.length ? [say(`To make them run alone: ${untrust}`, `让它们单独运行：${untrust}`)] : []),
   ].join('\n');
 }

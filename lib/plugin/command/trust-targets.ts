@@ -42,7 +42,8 @@ export function serverNamed<Server extends Nameable>(
   const server = servers.find(({ name }) => name === word);
   if (server) return server;
   const others = servers.flatMap((other) => (other === previous ? [] : other.name));
-  const nearest = nearestNames(word, [...(previous?.tools.map(({ shortName }) => shortName) ?? ['--all']), ...others]);
+  const flags = /^-|^all$/i.test(word) || !servers.length ? ['--all'] : [];
+  const nearest = nearestNames(word, [...(previous?.tools.map(({ shortName }) => shortName) ?? flags), ...others]);
   const problem = previous
     ? say(`${previous.name} has no tool "${word}".`, `${previous.name} 没有工具 "${word}"。`)
     : say(`Unknown MCP server "${word}".`, `没有名为 "${word}" 的 MCP 服务器。`);
