@@ -92,10 +92,10 @@ function dshVersion(){let run=requireDsh(["--version"]);if(run.status!==0)throw 
 ig"],isDesktop=name.toLowerCase()==="desktop",run=isDesktop?runDsh(args):requireDsh(args);if(!run||isDesktop&&run.status!==0)throw new NoDshError(say("only the Desktop app can start this profile. Type\
  /slipstream in its chat for status, scan and trust; to run doctor on the same dsh, add the plugin to the headless profile too","此 profile 只能由桌面应用启动。请在其对话中输入 /slipstream 来查看状态、scan 和 trust；要在同一个 dsh 上\
 运行 doctor，请把插件也添加到 headless profile"));if(run.status!==0)throw new Error(say(`dsh cannot read profile ${name}: ${failureOf(run)}`,`dsh 无法读取 profile ${name}：${failureOf(
-run)}`));return{rows:new Map(run.stdout.split(/^- /m).map(row3=>[/^(?: {2})?id: (.*)/m.exec(row3)?.[1]??"",row3])),warnings:run.stderr}}function rowState(profile){try{return stateIn(composedRows(profile).
-rows)}catch(error){if(!(error instanceof NoDshError))throw error;return isInBundles(profile)?"unknown, as dsh is not on PATH":"not installed"}}function stateIn(rows){let row3=rows.get("slipstream");if(row3===
-void 0)return"not installed";let disabled=/^ {2}disabled: (.*)/m.exec(row3)?.[1]?.trim()??"false";return disabled==="false"||disabled==="null"?"enabled":disabled==="true"?"disabled":"set by an express\
-ion"}var SILENCED_ROWS=["headless-startup","headless-runner"];function bootOnce(profile,command,words,changes={}){let{name}=profile,{rows=composedRows(profile).rows,patches=[],env}=changes,folder=temporaryFolder(),
+run)}`));return{rows:new Map(run.stdout.split(/^- /m).map(row3=>[/^(?: {2})?id: (.*)/m.exec(row3)?.[1]??"",row3])),warnings:run.stderr}}function ownRow(profile){try{let{rows}=composedRows(profile);return{
+state:stateIn(rows),hasConfig:/^ {2}config:/m.test(rows.get("slipstream")??"")}}catch(error){if(!(error instanceof NoDshError))throw error;return{state:isInBundles(profile)?"unknown, as dsh is not on \
+PATH":"not installed",hasConfig:!1}}}function stateIn(rows){let row3=rows.get("slipstream");if(row3===void 0)return"not installed";let disabled=/^ {2}disabled: (.*)/m.exec(row3)?.[1]?.trim()??"false";
+return disabled==="false"||disabled==="null"?"enabled":disabled==="true"?"disabled":"set by an expression"}var SILENCED_ROWS=["headless-startup","headless-runner"];function bootOnce(profile,command,words,changes={}){let{name}=profile,{rows=composedRows(profile).rows,patches=[],env}=changes,folder=temporaryFolder(),
 entry=join6(folder,"row.mjs"),overlay=join6(folder,"overlay.yml"),answerPath=join6(folder,"answer.json"),plugin=JSON.stringify(new URL("./plugin.js",import.meta.url));writeFileSync3(entry,`export { ru\
 nOneShot as apply, inject } from ${plugin};`);let config={command,words,prefix:commandPrefix(name),language,answerPath},silenced=SILENCED_ROWS.filter(id=>rows.has(id)).map(id=>({id,disabled:!0})),added={
 id:"slipstream-one-shot",name:pathToFileURL(entry).href,config};writeFileSync3(overlay,JSON.stringify([...silenced,...patches,{insert:[added]}]));let webArgs=rows.has("web-startup")?["--no-open","--po\
@@ -145,14 +145,14 @@ function listIndent(content){let indent=/^( *)-(\s|$)/.exec(content[0]??"")?.[1]
 let belongs=new RegExp(`^${indent}( |-(\\s|$))`),stray=content.find(line=>!belongs.test(line));if(stray===void 0)return indent;throw new Error(/^(---|\.\.\.)/.test(stray)?say("it has a document marker\
  after its entries","条目之后有文档分隔标记"):say("a line is outside its list","有一行不在列表之内"))}var enable=switching("enabled",say("Turn the plugin on in a profile","在配置中启用插件")),disable=switching("disabled",say("Turn the plugin off in a profile, keeping its settings","在配置中停用插件，保留\
 其设置"));function switching(wanted,summary){return{usage:"[--profile NAME]",summary,run(args){let profile=findProfile(parseArgs3({args,options:PROFILE_OPTION}).values.profile);return console.log(switchRow(
-profile,wanted)),0}}}function switchRow(profile,wanted){let stateBefore=rowState(profile);if(stateBefore==="not installed"){let add=`dsh plugin --profile ${profile.name} add`;throw new Error(say(`the \
-plugin is not in profile ${profile.name}; add it with ${add}`,`配置 ${profile.name} 中没有此插件；请用 ${add} 添加`))}let inChinese=wanted==="enabled"?"启用":"停用";if(stateBefore===wanted)
-return say(`Already ${wanted} in profile ${profile.name}.`,`插件在配置 ${profile.name} 中本已${inChinese}。`);let link=join9(profile.folder,"cordis.patch.yml"),exists=existsSync6(link),path=exists?
-realpathSync3(link):link,before=exists?readFileSync4(path):Buffer.from(`[]
-`),isWritten=!1;try{let text=new TextDecoder("utf-8",{fatal:!0,ignoreBOM:!0}).decode(before);replaceContent(path,withPluginEnabled(text,wanted==="enabled")),isWritten=!0;let state=rowState(profile);if(state.
-startsWith("unknown"))return say(`Wrote ${path}. Not checked, as dsh is not on PATH.`,`已写入 ${path}。PATH 中没有 dsh，未作检查。`);if(state!==wanted)throw new Error(say(`the row is stil\
-l ${state}; look in cordis.patch.yml of the dsh home`,`插件仍未${inChinese}；请检查 dsh 主目录中的 cordis.patch.yml`));return say(`Now ${wanted} in profile ${profile.name}.`,`已在配置 ${profile.
-name} 中${inChinese}插件。`)}catch(error){throw isWritten&&replaceContent(path,before),new Error(say(`left ${path} unchanged: `,`${path} 保持不变：`)+messageOf(error))}}function replaceContent(path,content){
+profile,wanted)),0}}}function switchRow(profile,wanted){let stateBefore=ownRow(profile).state;if(stateBefore==="not installed"){let add=`dsh plugin --profile ${profile.name} add`;throw new Error(say(`\
+the plugin is not in profile ${profile.name}; add it with ${add}`,`配置 ${profile.name} 中没有此插件；请用 ${add} 添加`))}let inChinese=wanted==="enabled"?"启用":"停用";if(stateBefore===
+wanted)return say(`Already ${wanted} in profile ${profile.name}.`,`插件在配置 ${profile.name} 中本已${inChinese}。`);let link=join9(profile.folder,"cordis.patch.yml"),exists=existsSync6(link),
+path=exists?realpathSync3(link):link,before=exists?readFileSync4(path):Buffer.from(`[]
+`),isWritten=!1;try{let text=new TextDecoder("utf-8",{fatal:!0,ignoreBOM:!0}).decode(before);replaceContent(path,withPluginEnabled(text,wanted==="enabled")),isWritten=!0;let state=ownRow(profile).state;
+if(state.startsWith("unknown"))return say(`Wrote ${path}. Not checked, as dsh is not on PATH.`,`已写入 ${path}。PATH 中没有 dsh，未作检查。`);if(state!==wanted)throw new Error(say(`the ro\
+w is still ${state}; look in cordis.patch.yml of the dsh home`,`插件仍未${inChinese}；请检查 dsh 主目录中的 cordis.patch.yml`));return say(`Now ${wanted} in profile ${profile.name}.`,`已在配\
+置 ${profile.name} 中${inChinese}插件。`)}catch(error){throw isWritten&&replaceContent(path,before),new Error(say(`left ${path} unchanged: `,`${path} 保持不变：`)+messageOf(error))}}function replaceContent(path,content){
 let original=statSync4(path,{throwIfNoEntry:!1});if(original?.nlink===1)try{writeAtomic(path,content,draft=>{chownSync(draft,original.uid,original.gid),chmodSync(draft,original.mode)});return}catch(error){
 if(!["EPERM","EACCES","EBUSY"].includes(codeOf(error)))throw error}writeFileSync4(path,content)}import{parseArgs as parseArgs4}from"node:util";import{setFlagsFromString}from"node:v8";function createNotices(log){let lines=[];return{latest:()=>[...lines],report(line){lines.includes(line)||(lines.push(line)>20&&lines.shift(),log(line))}}}var TYPES={object:["an object",isRecord],array:["a list",Array.isArray],string:["a string",value=>typeof value=="string"],integer:["a whole number",Number.isInteger],number:["a number",Number.isFinite],
 boolean:["true or false",value=>typeof value=="boolean"]};function check(value,schema,path=""){let demand=(holds,rule)=>{if(!holds)throw new Error(`${path||"the value"} must ${rule}, received ${describe(
@@ -679,19 +679,21 @@ length} 个工具不再允许猜测：${shown}`);let reason={changed:say2("the d
 write:say2("the name suggests a write","名称像是写操作")}[lapse];return say2(`${server}: trust in ${counted(tools2.length,"tool")} lapsed, as ${reason}: ${shown}`,`${server}：${tools2.length} \
 个工具的信任已失效（${reason}）：${shown}`)}var STATES_IN_CHINESE={enabled:"已启用",disabled:"已停用","not installed":"未安装","set by an expression":"由表达式决定"},status={usage:"[--profile NAME] [--json]",summary:say("Show whe\
 ther the plugin is on, what is trusted and what has been learned","显示插件是否启用、信任了什么、学到了什么"),run(args){let{values}=parseArgs8({args,options:{...PROFILE_OPTION,json:{
-type:"boolean"}}}),profile=findProfile(values.profile),state=rowState(profile),{granted,notes}=checkGrants(profile),trusted=granted.flatMap(({lapse,...grant})=>!lapse||lapse==="guess"?grant:[]),lapsed=granted.
-flatMap(({server,tool:tool2,lapse})=>lapse?{server,tool:tool2,reason:lapse}:[]),learning=learningSummary(say);if(values.json){let enabled=state==="enabled"?!0:state==="disabled"||state==="not installe\
-d"?!1:null,facts={version:VERSION,profile:profile.name,state,enabled,trusted,lapsed,notes,learning};return console.log(JSON.stringify(facts,null,2)),0}let heading=say(`dsh-slipstream ${VERSION} in pro\
-file ${profile.name}: ${state}`,`dsh-slipstream ${VERSION}，配置 ${profile.name}：${STATES_IN_CHINESE[state]??"未知，找不到 dsh"}`);return console.log([heading,trustedLine(trusted),...lapseLines(
-granted),...notes,...describeLearning(learning,say)].join(`
-`)),0}};function checkGrants(profile){let stored=readGrants(console.error);if(!stored.length)return{granted:[],notes:[]};let servers;try{servers=JSON.parse(bootOnce(profile,"grants",[]))}catch(error){
-let note3=say("These grants are as stored, and were not checked: ","以上是存储的授权，未经检查：")+messageOf(error);return{granted:asStored(stored),notes:[note3]}}let granted=servers.flatMap(
-({name:server,tools:tools2})=>tools2.flatMap(({name,grant,lapse})=>grant||lapse?{server,tool:name,guess:!!grant?.guess,lapse}:[])),isRunning2=server=>servers.some(({name,tools:tools2})=>name===server&&
-tools2.length),absent=[...new Set(stored.map(({server})=>server))].filter(server=>!isRunning2(server)).join(", "),note2=say(`Not counted, as this profile has no tools from them now: ${absent}`,`未计入，此配\
-置目前没有它们的工具：${absent}`);return{granted,notes:absent?[note2]:[]}}function asStored(grants){return[...new Map(grants.map(grant=>[grant.tool,grant])).values()].map(grant=>{let lapse=isUnnamedWrite(
-grant)?"write":grant.announced;return{server:grant.server,tool:grant.tool,guess:grant.guess&&!lapse,lapse}})}function trustedLine(trusted){let servers=[...new Set(trusted.map(({server})=>server))].map(
-server=>{let tools2=trusted.filter(grant=>grant.server===server),guessable=tools2.filter(({guess})=>guess).length;return say(`${server} (${counted(tools2.length,"tool")}, ${guessable} for guesses)`,`${server}\
-（${tools2.length} 个工具，${guessable} 个可猜测）`)}),none=say("nothing. MCP tools that are declared and named as reads need no trust to overlap","无。声明和名称都是只读的 MCP 工具无需信任即可并行");
+type:"boolean"}}}),profile=findProfile(values.profile),{state,hasConfig}=ownRow(profile),{granted,notes,configError}=checkInDsh(profile,hasConfig),trusted=granted.flatMap(({lapse,...grant})=>!lapse||lapse===
+"guess"?grant:[]),lapsed=granted.flatMap(({server,tool:tool2,lapse})=>lapse?{server,tool:tool2,reason:lapse}:[]),learning=learningSummary(say);if(values.json){let enabled=configError||state==="disable\
+d"||state==="not installed"?!1:state==="enabled"?!0:null,heading2={version:VERSION,profile:profile.name,state,enabled,configError};return console.log(JSON.stringify({...heading2,trusted,lapsed,notes,learning},
+null,2)),0}let heading=headingLines(profile,state,configError);return console.log([...heading,trustedLine(trusted),...lapseLines(granted),...notes,...describeLearning(learning,say)].join(`
+`)),0}};function headingLines({name},state,configError){let title=say(`dsh-slipstream ${VERSION} in profile ${name}: `,`dsh-slipstream ${VERSION}，profile ${name}：`);if(configError)return[title+say(
+"off, as its config is wrong","配置有误，未运行"),configError];let enable2=`${commandPrefix(name)} enable`;return[title+say(state,STATES_IN_CHINESE[state]??"未知，找不到 dsh"),...state===
+"disabled"?[say(`To turn it on: ${enable2}`,`启用插件：${enable2}`)]:[]]}function checkInDsh(profile,hasConfig){let stored=readGrants(console.error);if(!stored.length&&!hasConfig)return{granted:[],
+notes:[]};let live;try{live=JSON.parse(bootOnce(profile,"status",[]))}catch(error){let unchecked=stored.length?say("These grants are as stored, and were not checked: ","以上是存储的授权，未经检查："):
+say("The config was not checked: ","配置未经检查：");return{granted:asStored(stored),notes:[unchecked+messageOf(error)]}}let{servers,configError}=live,granted=servers.flatMap(({name:server,tools:tools2})=>tools2.
+flatMap(({name,grant,lapse})=>grant||lapse?{server,tool:name,guess:!!grant?.guess,lapse}:[])),isRunning2=server=>servers.some(({name,tools:tools2})=>name===server&&tools2.length),absent=[...new Set(stored.
+map(({server})=>server))].filter(server=>!isRunning2(server)).join(", "),note2=say(`Not counted, as this profile has no tools from them now: ${absent}`,`未计入，此配置目前没有它们的工具：${absent}`);
+return{granted,notes:absent?[note2]:[],configError}}function asStored(grants){return[...new Map(grants.map(grant=>[grant.tool,grant])).values()].map(grant=>{let lapse=isUnnamedWrite(grant)?"write":grant.
+announced;return{server:grant.server,tool:grant.tool,guess:grant.guess&&!lapse,lapse}})}function trustedLine(trusted){let servers=[...new Set(trusted.map(({server})=>server))].map(server=>{let tools2=trusted.
+filter(grant=>grant.server===server),guessable=tools2.filter(({guess})=>guess).length;return say(`${server} (${counted(tools2.length,"tool")}, ${guessable} for guesses)`,`${server}（${tools2.length} \
+个工具，${guessable} 个可猜测）`)}),none=say("nothing. MCP tools that are declared and named as reads need no trust to overlap","无。声明和名称都是只读的 MCP 工具无需信任即可并行");
 return say("Trusted: ","已信任：")+(servers.join(", ")||none)}function lapseLines(granted){return[...new Map(granted.map(grant=>[`${grant.server} ${grant.lapse}`,grant])).values()].flatMap(({server,
 lapse})=>{let alike=granted.filter(other=>other.server===server&&other.lapse===lapse);return lapse?describeLapse(say,server,lapse,alike.map(({tool:tool2})=>shortName(tool2))):[]})}import{parseArgs as parseArgs9}from"node:util";var switchModel={usage:"[name]",summary:say("Go back to the previous prediction model, or to the stored one named","换回上一个预测模型，或换成指定的已存模型"),run(args){let{positionals}=parseArgs9(
 {args,allowPositionals:!0}),count=positionals.length;if(count>1)throw new UsageError(say(`expected at most one name, received ${count}`,`最多只能给一个名称，收到 ${count} 个`));let active=readSelection(

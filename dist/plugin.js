@@ -458,15 +458,17 @@ flatMap(({server,isByName,accepted:tools2,unseen,dropped})=>{let{name:name3}=ser
  TOOL...`;return[`${name3}:`,...listing(say("trusted:","已信任："),tools2),...listing(say("not trusted, changed since the scan:","未信任，扫描后已改变："),unseen),...listing(say("lapsed\
  and not proposed, so forgotten:","已失效且不再建议，已移除："),dropped),...listing(say("still untrusted, until you name them:","仍不信任，需指定名称才会恢复："),rest.tools.
 filter(({untrusted})=>untrusted==="tool")),...likelyLines(rest,reader),...tools2.length?[]:[say(`  to name those that only read: ${byName2}`,`  指定只读工具：${byName2}`)]]}),withLikely=acceptances.
-find(({server})=>!accepted.length&&likelyLines(server,reader).length),next=withLikely&&`${prefix} trust ${withLikely.server.name} likely`,undo=`${prefix} untrust ${names.join(" ")}`,[first="",...others]=notices;
-return[closedRow(first,next&&say(`if those below only read: ${next}`,`若下列工具确实只读：${next}`)),...others.flatMap(wrap),...details,...names.length?wrap(say(`To undo: ${undo}`,`撤销：${undo}`)):
+find(({server})=>!accepted.length&&likelyLines(server,reader).length),next=withLikely&&`${prefix} trust ${withLikely.server.name} likely`,targets=acceptances.flatMap(({server,isByName,accepted:tools2})=>tools2.
+length?[server.name,...isByName?tools2.map(({shortName:shortName2})=>shortName2):[]]:[]),untrust=`${prefix} untrust ${targets.join(" ")}`,[first="",...others]=notices;return[closedRow(first,next&&say(
+`if those below only read: ${next}`,`若下列工具确实只读：${next}`)),...others.flatMap(wrap),...details,...names.length?[say(`To make them run alone: ${untrust}`,`让它们单独运行：${untrust}`)]:
 []].join(`
 `)}function targetsOf(words,servers,say){let targets=new Map,current,add=server=>{current=targets.get(server)??{server,named:[]},targets.set(server,current)};for(let word of words){let tool=current&&toolNamed(
 word,current.server);tool?current?.named.includes(tool)||current?.named.push(tool):word.toLowerCase()==="--all"?servers.forEach(add):add(serverNamed(word,servers,say,current?.server))}return[...targets.
 values()]}function serverNamed(word,servers,say,previous){let server=servers.find(({name:name3})=>name3===word);if(server)return server;let others=servers.flatMap(other=>other===previous?[]:other.name),
-nearest=nearestNames(word,[...previous?.tools.map(({shortName:shortName2})=>shortName2)??["--all"],...others]),problem=previous?say(`${previous.name} has no tool "${word}".`,`${previous.name} 没有工具 "${word}\
-"。`):say(`Unknown MCP server "${word}".`,`没有名为 "${word}" 的 MCP 服务器。`);throw new Error(problem+say(` Nearest: ${nearest}.`,`最接近的：${nearest}。`))}function toolNamed(word,server){
-let fullName=publicName(server.name,word);return server.tools.find(({name:name3,shortName:shortName2})=>name3===fullName||name3===word||shortName2===word)}var TRUST_USAGE="trust SERVER... [TOOL...] [likely] [guess]",UNTRUST_USAGE="untrust SERVER... [TOOL...]";function createTrustCommands(ctx,trust,reader){let{say,prefix}=reader,report=line=>warn(ctx,line),
+flags=/^-|^all$/i.test(word)||!servers.length?["--all"]:[],nearest=nearestNames(word,[...previous?.tools.map(({shortName:shortName2})=>shortName2)??flags,...others]),problem=previous?say(`${previous.name}\
+ has no tool "${word}".`,`${previous.name} 没有工具 "${word}"。`):say(`Unknown MCP server "${word}".`,`没有名为 "${word}" 的 MCP 服务器。`);throw new Error(problem+say(` Nearest: ${nearest}\
+.`,`最接近的：${nearest}。`))}function toolNamed(word,server){let fullName=publicName(server.name,word);return server.tools.find(({name:name3,shortName:shortName2})=>name3===fullName||name3===word||
+shortName2===word)}var TRUST_USAGE="trust SERVER... [TOOL...] [likely] [guess]",UNTRUST_USAGE="untrust SERVER... [TOOL...]";function createTrustCommands(ctx,trust,reader){let{say,prefix}=reader,report=line=>warn(ctx,line),
 lastShown=new Map,keyOf=tool=>`${tool.name} ${tool.verdict} ${tool.fingerprint()}`,show=({name:name3,tools:tools2})=>lastShown.set(name3,new Set(tools2.map(keyOf))),survey=tools2=>(trust.refresh(),trust.
 survey(tools2)),needsServer=usage=>new Error(say(`Name a server, or --all: ${prefix} ${usage}`,`请指定服务器或 --all：${prefix} ${usage}`)),acceptanceOf=(server,named,takesLikely)=>{if(named.length)
 return{server,isByName:!0,accepted:named,unseen:[],dropped:[]};let wanted=server.tools.filter(({verdict,grant,untrusted})=>untrusted!=="tool"&&(isProposed(verdict)||verdict==="likely"&&(takesLikely||grant))),
@@ -487,24 +489,25 @@ fingerprint(),hinted:tool.readOnly===!0,guess,named:isByName}))),byTool=new Map(
 wholeServers=acceptances.flatMap(({server,isByName})=>isByName?[]:server.name),isReplaced=old=>{let fresh=byTool.get(old.tool);return fresh?old.identity===fresh.identity||(old.definition===fresh.definition?
 !old.guess:!!old.announced):dropped.has(old.tool)};updateChoices(report,({grants,untrusted})=>({grants:[...grants.filter(grant=>!isReplaced(grant)),...added],untrusted:untrusted.filter(({server,tool})=>tool?
 !byTool.has(tool):!wholeServers.includes(server))}))}function withStoredGrants(running,grants){return[...new Set([...running.map(({name:name3})=>name3),...grants.map(({server})=>server)])].map(name3=>({
-name:name3,tools:[...running.find(server=>server.name===name3)?.tools??[],...grants.flatMap(({server,tool})=>server===name3?{name:tool,shortName:shortName(tool)}:[])]}))}var PREFIX="/slipstream";function installCommand(ctx,parts,shared){let{say}=shared,subcommands=createSubcommands(ctx,parts,shared);registerCommand(ctx,say,(agent,line)=>{let[,typed="",input=""]=/^\s*([^\s,，、]*)(.*)$/s.
-exec(line)??[],word=typed.normalize("NFKC").toLowerCase()||"status",subcommand=subcommands.get(/^(--help|-h|\?)$/.test(word)?"help":word);if(subcommand)return subcommand.run(agent,input);let[nearest]=nearestNames(
-word,subcommands.keys()).split(", "),shown=typed.slice(0,30);throw new Error(say(`Unknown subcommand "${shown}". Did you mean ${nearest}? ${PREFIX} help lists them all.`,`没有子命令 "${shown}"。是要\
-输入 ${nearest} 吗？${PREFIX} help 可列出全部命令。`))})}function createSubcommands(ctx,parts,shared){let{catalog,say}=shared,trustCommands=createTrustCommands(ctx,parts.trust,{say,prefix:PREFIX}),
-onServers=name3=>(agent,input)=>{let reason=reasonInWords(parts.features.states.get("trust")??"",say);if(reason)throw new Error(say(`Trust is off: ${reason}.`,`信任功能已关闭：${reason}。`));
-return trustCommands[name3](namesIn(input),catalog.tools(agent))},subcommands={status:{summary:()=>say("What it did here, and the next step","本次对话的效果和下一步"),run:async agent=>formatStatus(
-await gatherStatus(ctx,agent,parts,shared),{say,prefix:PREFIX})},report:{operands:REPORT_USAGE,summary:()=>say("What it saved over several days","多日来节省的时间"),run:(agent,input)=>chatReport(
-argumentsIn(input),{say,cwd:workingDirectory(ctx,agent.session)})},scan:{operands:"[SERVER...]",summary:()=>say("Which MCP tools only read","哪些 MCP 工具是只读的"),run:onServers("scan")},trust:{
-operands:"SERVER...|--all [TOOL...] [likely] [guess]",summary:()=>say("Start reads early; guess: prefetch too","提前启动只读工具；guess：同时预取"),run:onServers("trust")},untrust:{operands:"\
-SERVER...|--all [TOOL...]",summary:()=>say("Make them run alone, as in stock dsh","让它们像原版 dsh 一样单独运行"),run:onServers("untrust")},groups:{summary:()=>say("The tool groups of thi\
-s chat","本次对话的工具分组"),run:agent=>listGroups(agent,parts,say)},park:{operands:"[GROUP...]",summary:()=>say("Keep tools out of this chat's requests","不在本次对话的请求中携带这些工具"),
-run:(agent,input)=>moveGroups(agent,"park",namesIn(input),parts,say)},mount:{operands:"[GROUP...]",summary:()=>say("Show them in full again, in this chat","在本次对话中重新完整显示"),run:(agent,input)=>moveGroups(
-agent,"mount",namesIn(input),parts,say)},help:{summary:()=>say("This text","本帮助"),run:()=>help(ctx,subcommands,say)}};return new Map(Object.entries(subcommands))}function help(ctx,subcommands,say){
-let rows=Object.entries(subcommands).map(([name3,{operands="",summary}])=>`${`${name3} ${operands}`.padEnd(49)}${summary(say)}`),disable=`dsh plugin --profile ${profileName(ctx)} exec dsh-slipstream d\
-isable`;return[closedRow(`${PREFIX} ${Object.keys(subcommands).join(" | ")}`),...rows,say(`Config: ${configFile(ctx)}`,`配置文件：${configFile(ctx)}`),say(`To turn it off: ${disable}`,`关闭插件：${disable}`)].
-join(`
-`)}function namesIn(input){return input.normalize("NFKC").replace(/[.。]\s*$/,"").match(/[^\s,、]+/g)??[]}function argumentsIn(input){return(input.match(/(?:"[^"]*"|\S)+/g)??[]).map(word=>word.replaceAll(
-'"',""))}function refuse(path,rule,value){let received=typeof value=="number"?String(value):JSON.stringify(value);throw new Error(`${path} must be ${rule}, received ${received?.slice(0,100)}`)}var optional=(rule,fallback)=>(value,path)=>value==
+name:name3,tools:[...running.find(server=>server.name===name3)?.tools??[],...grants.flatMap(({server,tool})=>server===name3?{name:tool,shortName:shortName(tool)}:[])]}))}var PREFIX="/slipstream",TERMINAL_COMMANDS=["doctor","enable","disable","train","switch-model","gateway","proxy"];function installCommand(ctx,parts,shared){let{say}=shared,subcommands=createSubcommands(
+ctx,parts,shared);registerCommand(ctx,say,(agent,line)=>{let[,typed="",input=""]=/^\s*([^\s,，、]*)(.*)$/s.exec(line)??[],word=typed.normalize("NFKC").toLowerCase()||"status",subcommand=subcommands.
+get(/^(--help|-h|\?)$/.test(word)?"help":word);if(subcommand)return subcommand.run(agent,input);if(TERMINAL_COMMANDS.includes(word)){let command=inTerminal(ctx,word);throw new Error(say(`${word} runs \
+in a terminal: ${command}`,`${word} 需要在终端中运行：${command}`))}let[nearest]=nearestNames(word,subcommands.keys()).split(", "),shown=typed.slice(0,30);throw new Error(say(`Unknown subcomm\
+and "${shown}". Did you mean ${nearest}? ${PREFIX} help lists them all.`,`没有子命令 "${shown}"。是要输入 ${nearest} 吗？${PREFIX} help 可列出全部命令。`))})}function createSubcommands(ctx,parts,shared){
+let{catalog,say}=shared,trustCommands=createTrustCommands(ctx,parts.trust,{say,prefix:PREFIX}),onServers=name3=>(agent,input)=>{let reason=reasonInWords(parts.features.states.get("trust")??"",say);if(reason)
+throw new Error(say(`Trust is off: ${reason}.`,`信任功能已关闭：${reason}。`));return trustCommands[name3](namesIn(input),catalog.tools(agent))},subcommands={status:{summary:()=>say("What it \
+did here, and the next step","本次对话的效果和下一步"),run:async agent=>formatStatus(await gatherStatus(ctx,agent,parts,shared),{say,prefix:PREFIX})},report:{operands:REPORT_USAGE,summary:()=>say(
+"What it saved over several days","多日来节省的时间"),run:(agent,input)=>chatReport(argumentsIn(input),{say,cwd:workingDirectory(ctx,agent.session)})},scan:{operands:"[SERVER...]",summary:()=>say(
+"Which MCP tools only read","哪些 MCP 工具是只读的"),run:onServers("scan")},trust:{operands:"SERVER...|--all [TOOL...] [likely] [guess]",summary:()=>say("Start reads early; guess: prefetch too",
+"提前启动只读工具；guess：同时预取"),run:onServers("trust")},untrust:{operands:"SERVER...|--all [TOOL...]",summary:()=>say("Make them run alone, as in stock dsh","让它们像原版 dsh 一样单独运行"),
+run:onServers("untrust")},groups:{summary:()=>say("The tool groups of this chat","本次对话的工具分组"),run:agent=>listGroups(agent,parts,say)},park:{operands:"[GROUP...]",summary:()=>say("Kee\
+p tools out of this chat's requests","不在本次对话的请求中携带这些工具"),run:(agent,input)=>moveGroups(agent,"park",namesIn(input),parts,say)},mount:{operands:"[GROUP...]",summary:()=>say(
+"Show them in full again, in this chat","在本次对话中重新完整显示"),run:(agent,input)=>moveGroups(agent,"mount",namesIn(input),parts,say)},help:{summary:()=>say("This text","本帮助"),run:()=>help(
+ctx,subcommands,say)}};return new Map(Object.entries(subcommands))}function help(ctx,subcommands,say){let rows=Object.entries(subcommands).map(([name3,{operands="",summary}])=>`${`${name3} ${operands}`.
+padEnd(49)}${summary(say)}`),disable=inTerminal(ctx,"disable");return[closedRow(`${PREFIX} ${Object.keys(subcommands).join(" | ")}`),...rows,say(`Config: ${configFile(ctx)}`,`配置文件：${configFile(
+ctx)}`),say(`To turn it off: ${disable}`,`关闭插件：${disable}`)].join(`
+`)}function inTerminal(ctx,command){return`dsh plugin --profile ${profileName(ctx)} exec dsh-slipstream ${command}`}function namesIn(input){return input.normalize("NFKC").replace(/[.。]\s*$/,"").match(
+/[^\s,、]+/g)??[]}function argumentsIn(input){return(input.match(/(?:"[^"]*"|\S)+/g)??[]).map(word=>word.replaceAll('"',""))}function refuse(path,rule,value){let received=typeof value=="number"?String(value):JSON.stringify(value);throw new Error(`${path} must be ${rule}, received ${received?.slice(0,100)}`)}var optional=(rule,fallback)=>(value,path)=>value==
 null?fallback:rule(value,path),oneOf=(...choices)=>optional((value,path)=>choices.find(choice=>choice===value)??refuse(path,choices.join(" or "),value),choices[0]),integer=(fallback,least,most)=>optional(
 (value,path)=>typeof value=="number"&&Number.isInteger(value)&&value>=least&&value<=most?value:refuse(path,`a whole number from ${least} to ${most}`,value),fallback),text=(shape,rule)=>(value,path)=>typeof value==
 "string"&&shape.test(value)?value:refuse(path,rule,value),listOf=item=>optional((value,path)=>Array.isArray(value)?value.map((entry,index)=>item(entry,`${path}[${index}]`)):typeof value=="string"?[item(
@@ -1396,12 +1399,12 @@ if(!turn.failure&&yieldsToPolicy(probe))return{outcome:"off",text:say(`it stands
 `expected that ${probe.promise}${cause}. Turn it off with ${probe.offSwitch}`,`未能做到：${probe.promise}${cause}。可用 ${probe.offSwitch} 关闭`)}},results=[];for(let probe of probesFor(config2,
 say))results.push({feature:probe.feature,...await attempt(probe)});return eachFeature(say,feature=>{let textsOf=outcome2=>results.flatMap(result=>result.feature===feature&&result.outcome===outcome2?result.
 text:[]),outcome=WORST_FIRST.find(candidate=>textsOf(candidate).length)??"off";return{outcome,text:[...new Set(textsOf(outcome))].join(say("; ","；"))}})}function runOneShot(ctx,{command,words,prefix,language,answerPath}){let say=sayIn(language),trust=command==="trial"?NO_TRUST:standaloneTrust(ctx,say),commands={...createTrustCommands(ctx,trust,{say,prefix}),
-check:()=>check(ctx,trust,say).then(JSON.stringify),trial:([folder=""])=>trial(ctx,folder,say).then(JSON.stringify),grants:()=>JSON.stringify(trust.survey(listTools(ctx,void 0)))};ctx.get("loader").await().
-then(()=>commands[command](words,listTools(ctx,void 0))).then(text2=>({ok:!0,text:text2}),error=>({ok:!1,text:messageOf(error)})).then(answer=>{writeFileSync4(answerPath,JSON.stringify(answer)),ctx.get(
-"appExit")(0)})}function liveConfig(ctx){let[plugin]=runningPlugins(ctx,new RegExp(`^${PACKAGE_NAME}$`));return plugin&&parseConfig(plugin.config)}async function check(ctx,trust,say){let config2=liveConfig(
-ctx),name3=say("config","配置");if(!config2){let text2=say("dsh starts, but the plugin is not running","dsh 可以启动，但插件未运行");return{findings:[{name:name3,outcome:"skip",text:text2}]}}
-if(config2.prefetch?.sidecar){let bridge=spawnBridge2(sidecarProgram(config2.prefetch));await bridge.listTools().finally(bridge.close)}let tools2=listTools(ctx,void 0),notes=idleSettings2(config2,tools2,
-say).map(line=>`
+check:()=>check(ctx,trust,say).then(JSON.stringify),trial:([folder=""])=>trial(ctx,folder,say).then(JSON.stringify),status:()=>JSON.stringify(liveStatus(ctx,trust))};ctx.get("loader").await().then(()=>commands[command](
+words,listTools(ctx,void 0))).then(text2=>({ok:!0,text:text2}),error=>({ok:!1,text:messageOf(error)})).then(answer=>{writeFileSync4(answerPath,JSON.stringify(answer)),ctx.get("appExit")(0)})}function liveConfig(ctx){
+let[plugin]=runningPlugins(ctx,new RegExp(`^${PACKAGE_NAME}$`));return plugin&&parseConfig(plugin.config)}function liveStatus(ctx,trust){let servers=trust.survey(listTools(ctx,void 0));try{return liveConfig(
+ctx),{servers}}catch(error){return{servers,configError:messageOf(error)}}}async function check(ctx,trust,say){let config2=liveConfig(ctx),name3=say("config","配置");if(!config2){let text2=say("dsh s\
+tarts, but the plugin is not running","dsh 可以启动，但插件未运行");return{findings:[{name:name3,outcome:"skip",text:text2}]}}if(config2.prefetch?.sidecar){let bridge=spawnBridge2(sidecarProgram(
+config2.prefetch));await bridge.listTools().finally(bridge.close)}let tools2=listTools(ctx,void 0),notes=idleSettings2(config2,tools2,say).map(line=>`
       ${say("note, ","注意，")}${line}`),valid=say("dsh starts, and the config is valid","dsh 可以启动，配置有效"),lapses2=lapsedGrants(trust,tools2,say),advice2=say("Run scan, then trust \
 or untrust that server.","请运行 scan，再对该服务器执行 trust 或 untrust。"),grants=lapses2.length?{outcome:"fail",text:[...lapses2,advice2].join(`
       `)}:{outcome:"pass",text:say("no grant has lapsed","没有失效的信任")};return{findings:[{name:name3,outcome:"pass",text:valid+notes.join("")},{name:say("trust","信任"),...grants}],trialConfig:trialConfig(
