@@ -49,7 +49,7 @@ export function describeLearning(
     ? say(`enough for train if ${needed} of them have tool calls`, `其中有 ${needed} 个含工具调用即可运行 train`)
     : say(`training needs ${needed}`, `训练需要 ${needed} 个`);
   return [
-    say(`Model: ${model.name}, ${learned}`, `模型：${model.name}，${learned}`),
+    say(`Prediction model "${model.name}": ${learned}`, `预测模型“${model.name}”：${learned}`),
     ...(others ? [say(`Other stored models: ${others}`, `其他已存模型：${others}`)] : []),
     say(`History: ${counted(sessions, 'session log')}, ${advice}`, `历史：${sessions} 个会话日志，${advice}`),
     ...problems,

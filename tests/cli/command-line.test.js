@@ -99,3 +99,7 @@ test("the text fits the chat's box, and a tool's name stays text in it and in th
     assert.doesNotMatch(page, /<script|<img|<link|https?:|url\(|\u202e|NaN|undefined/);
   }
 });
+
+test('a period given to report without --since is refused, with the options', () => {
+  assert.throws(() => chatReport(['30d'], { say: sayIn('en') }), /only options \(--since 7d.*received "30d"/);
+});

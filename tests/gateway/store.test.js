@@ -224,7 +224,7 @@ test('switch-model goes back and forth, and refuses what is not stored', () => {
 test('the summary says what was learned and whether to train, and creates nothing', async (t) => {
   const home = scratch();
   assert.deepEqual(describeLearning(summaryOf(home)), [
-    'Model: online, nothing learned yet',
+    'Prediction model "online": nothing learned yet',
     'History: 0 session logs, training needs 10',
   ]);
   assert.equal(existsSync(join(home, 'slipstream')), false);

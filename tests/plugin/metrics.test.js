@@ -60,11 +60,16 @@ test('calls to different servers are never taken for one queue', () => {
   );
 });
 
+test('time around calls that were each sent once is no rerun, and is not credited either', () => {
+  const brief = [0, 40, { aloneMs: 10 }];
+  assert.deepEqual(savings([brief, brief]), {});
+});
+
 test('a call that was sent twice is a cost, and one that never ended saves nothing', () => {
   assert.deepEqual(
     savings([
       [0, 300],
-      [0, 700, { aloneMs: 300 }],
+      [0, 700, { aloneMs: 300, wasResent: true }],
     ]),
     { rerunsMs: 100 },
   );

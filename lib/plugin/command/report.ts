@@ -35,7 +35,16 @@ export interface ReportSettings {
 }
 
 export function runReport(args: string[], { say, cwd = '', prefixFor, warn }: ReportSettings): string {
-  const { values } = parseArgs({ args, options: OPTIONS });
+  const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+  if (positionals.length) {
+    const [received, options] = [JSON.stringify(positionals[0]?.slice(0, 100)), '--since 7d, --json, --html FILE'];
+    throw new ReportUsageError(
+      say(
+        `report takes only options (${options}), received ${received}`,
+        `report 只接受选项（${options}），收到的是 ${received}`,
+      ),
+    );
+  }
   const now = new Date();
   const since = firstDayOf(values.since, now, say);
   const report = summarize(readLedger(since, warn), { since, until: dayOf(now) }, readGrants(warn));

@@ -13,6 +13,7 @@ export interface Run {
   end?: number;
   /** What the call would have taken alone, if it spent part of its time queued behind others or was sent twice. */
   aloneMs?: number;
+  wasResent?: boolean;
 }
 
 export interface Step {

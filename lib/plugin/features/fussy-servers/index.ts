@@ -83,6 +83,8 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
     try {
       await waitOutAbandoned(step, exec);
       await sleep(pauseBeforeResend(failed, burst, performance.now()), undefined, { signal: exec.signal });
+      const run = runOf(step, exec);
+      if (run) run.wasResent = true;
       const start = performance.now();
       const value = await body().finally(() => noteAloneMs(step, exec, performance.now() - start));
       if (place.company !== 'other servers') serverLimits.lower(place.server, Math.max(1, place.crowd - 1));

@@ -15,7 +15,7 @@ export interface Savings {
   overlapMs: number;
   earlyStartMs: number;
   guessMs: number;
-  /** Waiting during which no tool did work that was used. */
+  /** In a step that sent a call twice, the waiting during which no tool did work that was used. */
   rerunsMs: number;
 }
 
@@ -72,11 +72,15 @@ export function savingsOf(
     sum(guesses.map(({ headStart }) => headStart)) / (sum(work.map(({ headStart }) => headStart)) || 1);
 
   const workedMs = covered(work, batchStart);
+  const waitedMs = covered(finished(runs), batchStart);
+  const hasRerun = work.length < finished(runs).length || work.some(({ wasResent }) => wasResent);
+  const rerunsMs = hasRerun ? Math.max(0, waitedMs - workedMs) : 0;
+  const stockMs = sum(serial.map(({ waited }) => waited)) + covered(others, batchStart);
   return {
-    overlapMs: Math.max(0, sum(serial.map(({ waited }) => waited)) + covered(others, batchStart) - workedMs),
+    overlapMs: Math.max(0, stockMs - (waitedMs - rerunsMs)),
     earlyStartMs: aheadMs * (1 - guessShare),
     guessMs: aheadMs * guessShare,
-    rerunsMs: Math.max(0, covered(finished(runs), batchStart) - workedMs),
+    rerunsMs,
   };
 }
 
