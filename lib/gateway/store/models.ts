@@ -25,7 +25,7 @@ export const SELECTION_FORMAT: Format<Selection> = {
 };
 
 export const selectionPath = () => statePath('active-model.json');
-export const modelsFolder = () => statePath('models');
+const modelsFolder = () => statePath('models');
 export const modelPath = (name: string) => statePath('models', `${name}.json`);
 
 export function readSelection(report: Report): Selection {

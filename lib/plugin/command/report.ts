@@ -66,7 +66,7 @@ export function chatReport(words: string[], settings: Pick<ReportSettings, 'say'
 }
 
 /** The ledger has whole days, so a number of hours reaches back to the start of the day that it ends in. */
-export function firstDayOf(since: string, now: Date, say: Say): string {
+function firstDayOf(since: string, now: Date, say: Say): string {
   const oldest = dayOf(now, DAYS_KEPT - 1);
   const [, amount, unit] = /^([1-9]\d{0,4})([hdw])$/.exec(since.toLowerCase()) ?? [];
   let day = since.toLowerCase() === 'all' ? oldest : undefined;

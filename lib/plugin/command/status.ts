@@ -1,27 +1,17 @@
 /** The text of `/slipstream`. Its first line is all that shows until the user opens it. */
+
 import { counted, type Say } from '../../rules/language.ts';
+import { sum } from '../../rules/numbers.ts';
 import { repairName } from '../../rules/repairs/labels.ts';
 import { SWITCHED_OFF } from '../runtime/feature.ts';
 import { type Advice, adviceOn } from './advice.ts';
+import { featureName } from './feature-names.ts';
 import type { Reader } from './scan.ts';
 import type { Status, Treatment } from './status-facts.ts';
 import { closedRow, wrap } from './text.ts';
 
 const BAR_WIDTH = 40;
 const STEPS_SHOWN = 6;
-
-const FEATURES_IN_CHINESE: Record<string, string> = {
-  trust: '信任',
-  gate: '工具收起',
-  'run-ahead': '提前启动',
-  overlap: '并行',
-  metrics: '统计',
-  'fussy servers': '服务器限流',
-  prefetch: '预取',
-  repairs: '修复',
-  'soft interrupt': '软中断',
-  connection: '连接',
-};
 
 const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
 
@@ -66,7 +56,7 @@ function headline({ totals, gate }: Status, advice: Advice[], say: Say): string 
 
 function featureLines({ features }: Status, say: Say): string[] {
   const entries = [...features].flatMap(([name, reason]) =>
-    name === 'core' && !reason ? [] : [[say(name, FEATURES_IN_CHINESE[name] ?? name), reason] as const],
+    name === 'core' && !reason ? [] : [[featureName(say, name), reason] as const],
   );
   const on = entries.flatMap(([name, reason]) => (reason ? [] : name)).join(', ');
   return [
@@ -141,7 +131,7 @@ function stepLines({ totals }: Status, say: Say): string[] {
     ...step,
     parts: [step.llmDurationMs, step.toolsDurationMs, step.hiddenByOverlapMs + step.hiddenByRunAheadMs],
   }));
-  const longest = Math.max(...rows.map(({ parts }) => parts.reduce((total, ms) => total + ms)), 1);
+  const longest = Math.max(...rows.map(({ parts }) => sum(parts)), 1);
   const which = steps.length > rows.length ? say(`, last ${rows.length} steps`, `的最后 ${rows.length} 步`) : '';
   return [
     say(

@@ -45,6 +45,7 @@ export function createEffects(config: Config, catalog: Catalog, trust: Trust): E
     !!config.loop?.overlapDeclaredReads && !removed(name) && trust.isDeclaredRead(agent, name);
   const readsEverything = (agent: Agent, name: string) =>
     !KNOWN_TOOLS.includes(name) && (isListed(agent, name) || (WEB_READS.includes(name) && !removed(name)));
+  const countsAsRead = (agent: Agent, name: string) => readsEverything(agent, name) || isDeclared(agent, name);
   const mayRunAhead: Effects['mayRunAhead'] = (agent, name) => readsEverything(agent, name) && !isWait(name);
 
   // The persistent shell has the same name as the plain one and keeps state between calls. It has no `workdir`.
@@ -60,14 +61,14 @@ export function createEffects(config: Config, catalog: Catalog, trust: Trust): E
     // A call with `sandbox_permissions` prompts from inside its body.
     if (!isRecord(args) || args.sandbox_permissions !== undefined || removed(name)) return EXCLUSIVE;
     if (KNOWN_TOOLS.includes(name)) return isPersistentShell(agent, name) ? EXCLUSIVE : knownEffect(name, args);
-    return readsEverything(agent, name) || isDeclared(agent, name) ? READS_EVERYTHING : EXCLUSIVE;
+    return countsAsRead(agent, name) ? READS_EVERYTHING : EXCLUSIVE;
   };
 
   return {
     of,
     isListed,
     isDeclared,
-    isRemoteRead: (agent, name) => (readsEverything(agent, name) || isDeclared(agent, name)) && !isWait(name),
+    isRemoteRead: (agent, name) => countsAsRead(agent, name) && !isWait(name),
     mayRunAhead,
     mayGuess: (agent, name) =>
       (listedForGuesses(name) || (!removedFromGuesses(name) && !!trust.grantFor(agent, name)?.guess)) &&

@@ -7,7 +7,7 @@ export type Deed =
   /** The rule reached its limit, and the user got what stock would have given. */
   | { kind: 'gave-up'; rule: string }
   | { kind: 'guess'; tool: string; hit: boolean }
-  | { kind: 'connection'; how: 'keep-alive' | 'early-upload'; savedMs: number };
+  | { kind: 'connection'; savedMs: number };
 
 /** One agent's deeds since the plugin loaded. */
 export interface Tally {
@@ -15,7 +15,6 @@ export interface Tally {
   gaveUp: number;
   guesses: number;
   hits: number;
-  connectionSavedMs: Record<'keep-alive' | 'early-upload', number>;
 }
 
 export interface Tallies {
@@ -33,7 +32,6 @@ export function createTallies(): Tallies {
       gaveUp: 0,
       guesses: 0,
       hits: 0,
-      connectionSavedMs: { 'keep-alive': 0, 'early-upload': 0 },
     };
     tallies.set(agent, tally);
     return tally;
@@ -45,8 +43,7 @@ export function createTallies(): Tallies {
       const tally = of(agent);
       if (deed.kind === 'repair') tally.repairs.set(deed.rule, (tally.repairs.get(deed.rule) ?? 0) + 1);
       else if (deed.kind === 'gave-up') tally.gaveUp++;
-      else if (deed.kind === 'connection') tally.connectionSavedMs[deed.how] += deed.savedMs;
-      else {
+      else if (deed.kind === 'guess') {
         tally.guesses++;
         if (deed.hit) tally.hits++;
       }

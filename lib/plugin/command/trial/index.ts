@@ -1,10 +1,12 @@
 /** Runs the features in the user's own dsh for `doctor`, and says of each whether it works. */
+
 import type { Say } from '../../../rules/language.ts';
 import type { Config } from '../../config.ts';
 import { createPlayer, pluginContext } from '../../host/scripted-turn.ts';
 import type { Context } from '../../host/types.ts';
 import { HOOK_BRIDGES, hasGuards, hostCallLimit, LOG_REVIEWERS, runningPlugins } from '../../host/versions.ts';
 import { otherPolicy } from '../../runtime/other-policy.ts';
+import { featureName } from '../feature-names.ts';
 import { type Feature, isKept, type Probe, probesFor } from './probes.ts';
 import { registerStandIns, WRITE } from './stand-ins.ts';
 
@@ -15,18 +17,11 @@ export interface Finding {
   text: string;
 }
 
-const FEATURES_IN_CHINESE: Record<Feature, string> = {
-  overlap: '并行',
-  'early start': '提前启动',
-  gate: '工具收起',
-  repairs: '修复',
-  'soft interrupt': '软中断',
-};
+const FEATURES: Feature[] = ['overlap', 'early start', 'gate', 'repairs', 'soft interrupt'];
 const WORST_FIRST = ['fail', 'pass', 'off'] as const;
 
 export function eachFeature(say: Say, findingOf: (feature: Feature) => Omit<Finding, 'name'>): Finding[] {
-  const features = Object.entries(FEATURES_IN_CHINESE) as [Feature, string][];
-  return features.map(([feature, chinese]) => ({ name: say(feature, chinese), ...findingOf(feature) }));
+  return FEATURES.map((feature) => ({ name: featureName(say, feature), ...findingOf(feature) }));
 }
 
 /** `config` is the one that the plugin is running with. Sessions are made in `cwd`. */

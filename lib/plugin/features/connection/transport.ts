@@ -4,11 +4,10 @@ import { dispatcherMaker, type RequestWatch, watchRequests } from '../../host/un
 import type { WireCall } from '../../host/wire.ts';
 import type { Feature } from '../../runtime/feature.ts';
 import type { Shared } from '../../runtime/shared.ts';
-import type { Tally } from '../../runtime/tally.ts';
 import { type Connection, KEEP_MS } from './pool.ts';
 import { Route } from './route.ts';
 
-type Totals = Tally['connectionSavedMs'];
+type Totals = Record<'keep-alive' | 'early-upload', number>;
 
 export interface Transport {
   watch: RequestWatch;
@@ -48,7 +47,7 @@ export function createTransport(feature: Feature, { wire, tallies }: Shared): Tr
     noteSaving(agent, how, savedMs) {
       if (Math.abs(savedMs) < 1) return;
       totals[how] += savedMs;
-      if (agent) tallies.note(agent, { kind: 'connection', how, savedMs });
+      if (agent) tallies.note(agent, { kind: 'connection', savedMs });
     },
   };
 }

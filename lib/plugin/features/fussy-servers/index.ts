@@ -3,6 +3,7 @@
  * company is sent once more alone, and a server that needed this, or that queues, gets fewer calls at once.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { largest } from '../../../rules/numbers.ts';
 import { detectQueue, pauseBeforeResend } from '../../../rules/queueing.ts';
 import { isParallelInStock } from '../../host/definitions.ts';
 import type { Exec } from '../../host/types.ts';
@@ -58,7 +59,7 @@ export function installFussyServers(feature: Feature, { catalog, effects, server
     const queue = detectQueue(served);
     if (queue) {
       for (const [index, { exec }] of served.entries()) noteAloneMs(step, exec, queue.serviceMs[index]);
-      serverLimits.lower(server, queue.workers, Math.ceil(queue.serviceMs.reduce((most, ms) => Math.max(most, ms))));
+      serverLimits.lower(server, queue.workers, Math.ceil(largest(queue.serviceMs)));
     }
     const suspectedMs = queue ? undefined : serverLimits.of(server)?.serviceMs;
     const isSlowAlone = ({ place, start, end }: Sending) =>
